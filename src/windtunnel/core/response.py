@@ -34,9 +34,8 @@ def carry_over(lagged_spend: Array, weights: Array, xp: ModuleType = np) -> Arra
     return xp.einsum("...lt,...l->...t", lagged_spend, weights)
 
 
-def saturate(exposure: Array, half: Array, steepness: Array = None, xp: ModuleType = np) -> Array:
-    """The Hill curve: 0 at 0, one half at `half`. Concave without `steepness`, S-shaped above 1."""
-    ratio = exposure / half
+def saturate(ratio: Array, steepness: Array = None, xp: ModuleType = np) -> Array:
+    """The Hill curve of exposure over half saturation. Concave without `steepness`, S-shaped above 1."""
     if steepness is not None:
         # The inner `where` keeps the gradient finite in dark periods.
         lit = ratio > 0

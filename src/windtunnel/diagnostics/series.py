@@ -83,7 +83,7 @@ class Series:
         ages = np.arange(0, _CARRYOVER_DAYS, self.period_days) / 7
         carried = carry_over(lagged(self.spend, len(ages)), carryover_weights(_WEEKLY_DECAY, ages))
         usual = np.abs(carried).mean(1, keepdims=True)
-        return standardise(saturate(np.abs(carried), np.where(usual > 0, usual, 1.0)).T)
+        return standardise(saturate(np.abs(carried) / np.where(usual > 0, usual, 1.0)).T)
 
     @cached_property
     def controls(self) -> tuple[Floats, list[str]]:

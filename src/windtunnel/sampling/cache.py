@@ -22,6 +22,7 @@ from numpy._core._multiarray_umath import __cpu_features__
 from platformdirs import user_cache_path
 
 MOST_BYTES = 256 * 2**20
+_OPTIONS = {"xla_cpu_prefer_vector_width": 512}  # Where the processor has them.
 _DIGEST_BYTES = sha256().digest_size
 
 
@@ -31,10 +32,10 @@ def compile_cached(function: Callable[..., Any], arguments: tuple[Any, ...]) -> 
     folder = _private_folder()
     # A callback is an address in this process.
     if folder is None or "callback" in lowered.as_text():
-        return lowered.compile()
+        return lowered.compile(_OPTIONS)
     device = jax.devices()[0]
     machine = (platform.machine(), __cpu_features__, device.device_kind, os.environ.get("XLA_FLAGS"))
-    key = repr((program_digest(lowered), jaxlib.__version__, machine))
+    key = repr((program_digest(lowered), jaxlib.__version__, _OPTIONS, machine))
     path = folder / f"{sha256(key.encode()).hexdigest()}.xla"
     with suppress(OSError):
         entry = path.read_bytes()
@@ -44,7 +45,7 @@ def compile_cached(function: Callable[..., Any], arguments: tuple[Any, ...]) -> 
             return deserialize_and_load(
                 program, lowered.in_tree, lowered.out_tree, execution_devices=[device]
             )
-    compiled = lowered.compile()
+    compiled = lowered.compile(_OPTIONS)
     with suppress(OSError):
         _store(path, pickle.dumps(serialize(compiled)[0]))
     return compiled

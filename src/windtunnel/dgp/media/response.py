@@ -70,7 +70,7 @@ class Response:
         """From the `spend` of the channels in `rows`."""
         exposure = carry_over(lagged(spend, self.weights.shape[1]), self.weights[rows])
         steepness = None if self.steepness == 1 else self.steepness
-        return saturate(exposure, self.half_saturation[rows][:, None], steepness)
+        return saturate(exposure / self.half_saturation[rows][:, None], steepness)
 
     def sales(self, levels: Floats) -> Floats:
         """(channel, period)"""

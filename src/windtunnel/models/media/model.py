@@ -4,6 +4,7 @@ from types import ModuleType
 from typing import NamedTuple
 
 import jax.numpy as jnp
+import numpy as np
 import numpyro
 from numpyro import distributions as dist
 from numpyro.distributions import constraints
@@ -18,6 +19,7 @@ EFFECT_TAIL = 4.0
 DELAY_SCALE = 3.5
 STEEPNESS_PRIOR = (0.35, 0.45)
 _LEAST_NOISE = 1e-3  # Below this, float32 cannot follow a noise-free outcome.
+_LEAST_SWING = 0.1  # As a share of the mean.
 _SPIKE = 0.1  # In standard errors of a coefficient.
 
 
@@ -32,8 +34,8 @@ class Channels(NamedTuple):
     """(channel, lag, time)"""
     lags: Lags
     effect_scale: Array
-    effect_unit: Array
-    """Roughly each effect's standard error. It shapes the sampler's coordinates, not the prior."""
+    swing_unit: Array
+    """Roughly the standard error of each effect's swing. It shapes the sampler's coordinates, not the prior."""
     decay_prior: Array
     half_prior: Array
     # Switches of 0 or 1 let one compiled program try each shape. None leaves the parameter out.
@@ -86,9 +88,17 @@ class Curves(NamedTuple):
         weights = carryover_weights(self.decay, lags.ages, self.delay, xp)
         if lags.spans is not None:
             weights = weights / (weights @ lags.spans)[..., None]
-        exposure = carry_over(lagged, weights, xp)
+        ratio = carry_over(lagged, weights / self.half[..., None], xp)
         steepness = None if self.steepness is None else self.steepness[..., None]
-        return saturate(exposure, self.half[..., None], steepness, xp)
+        return saturate(ratio, steepness, xp)
+
+
+def reach_and_swing(shapes: Array) -> tuple[Array, Array]:
+    """The mean of each channel's response over time, and its SD, kept clear of zero."""
+    # XLA compiles a product to faster code than a mean.
+    share = np.full(shapes.shape[-1], 1 / shapes.shape[-1])
+    reach = shapes @ share
+    return reach, (shapes**2 @ share - (1 - _LEAST_SWING**2) * reach**2) ** 0.5
 
 
 class _HalfT(dist.FoldedDistribution):
@@ -113,16 +123,16 @@ def media_model(
 ) -> None:
     curves = _curves(channels)
     shapes = curves.shape(channels.lagged, channels.lags, jnp)
-    # Sampling each channel's mean effect, and not its ceiling, frees it from the shape of its curve.
-    reach = shapes.mean(-1)
-    amplitude = causal = numpyro.deterministic(
-        "fitted_amplitude", _effect("effect", channels, signed) / reach
-    )
+    reach, swing = reach_and_swing(shapes)
+    # The data shows how far an effect swings, whatever its curve, and its mean only by extrapolation. So the
+    # swing is what is sampled, under the prior that puts `effect_scale` on the mean.
+    scale = channels.effect_scale * swing / (reach * channels.swing_unit)
+    per_unit = channels.swing_unit / swing
+    amplitude = causal = numpyro.deterministic("fitted_amplitude", per_unit * _effect("effect", scale, signed))
     if channels.overruled is not None:
         # An unused effect gets a prior of unit width, whose mass the Laplace evidence counts correctly.
-        scale = jnp.where(channels.overruled, channels.effect_scale, channels.effect_unit)
-        tested = _effect("tested_effect", channels._replace(effect_scale=scale), signed)
-        causal = jnp.where(channels.overruled, tested / reach, amplitude)
+        tested = _effect("tested_effect", jnp.where(channels.overruled, scale, 1.0), signed)
+        causal = jnp.where(channels.overruled, per_unit * tested, amplitude)
     numpyro.deterministic("amplitude", causal)
     numpyro.deterministic("mean_effect", causal * reach)
 
@@ -156,9 +166,9 @@ def _curves(channels: Channels) -> Curves:
     return curves
 
 
-def _effect(name: str, channels: Channels, signed: bool) -> Array:
-    prior = dist.StudentT(EFFECT_TAIL, 0.0, channels.effect_scale / channels.effect_unit)
-    return channels.effect_unit * numpyro.sample(name, (prior if signed else _HalfT(prior)).to_event(1))
+def _effect(name: str, scale: Array, signed: bool) -> Array:
+    prior = dist.StudentT(EFFECT_TAIL, 0.0, scale)
+    return numpyro.sample(name, (prior if signed else _HalfT(prior)).to_event(1))
 
 
 def _observe(outcome: Array, media: Array, baseline: Baseline, selection: Selection, student_t: bool) -> None:

@@ -14,7 +14,7 @@ from windtunnel.core.errors import InputError
 from windtunnel.core.estimands import Contrast, experiment_contrast, media_contrast, readout
 from windtunnel.core.response import lagged
 from windtunnel.models.media.baseline import Columns, standard_columns
-from windtunnel.models.media.model import Channels, Contrasts, Curves, Lags, Tests
+from windtunnel.models.media.model import Channels, Contrasts, Curves, Lags, Tests, reach_and_swing
 from windtunnel.models.media.options import MediaPriors
 
 _MOST_KNOTS = 26
@@ -68,16 +68,17 @@ class Problem:
 
     @cached_property
     def _linear_fit(self) -> tuple[Floats, Floats, float]:
-        """Effects, their standard errors and the noise's variance, with each curve at its prior's centre."""
+        """Swings, their standard errors and the noise's variance, with each curve at its prior's centre."""
         ones = np.ones(len(self.names))
         decay = self.priors.decay_prior[0] / sum(self.priors.decay_prior)
         shapes = Curves(decay * ones, self.priors.half_saturation * ones).shape(self.lagged, self.lags, np)
         basis = self.columns.factors[0]
-        stacked = np.vstack([self.outcome, shapes / shapes.mean(1, keepdims=True)])
+        reach, swing = reach_and_swing(shapes)
+        stacked = np.vstack([self.outcome, shapes / swing[:, None]])
         stacked -= stacked @ basis.T @ basis
         outcome, regressors = stacked[0], stacked[1:]
         noise = np.mean((outcome - np.linalg.lstsq(regressors.T, outcome)[0] @ regressors) ** 2) + 1e-8
-        precision = regressors @ regressors.T / noise + np.diag(self.effect_scale**-2.0)
+        precision = regressors @ regressors.T / noise + np.diag((self.effect_scale * swing / reach) ** -2.0)
         covariance = np.linalg.inv(precision)
         return covariance @ regressors @ outcome / noise, np.sqrt(np.diag(covariance)), noise
 
