@@ -4,15 +4,18 @@ from types import ModuleType
 from typing import Any
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 
 Array = Any
 
 
 def lagged(spend: np.ndarray, lags: int) -> np.ndarray:
     """(..., time) to (..., lag, time), with no spend before the first period."""
-    padded = np.concatenate([np.zeros((*spend.shape[:-1], lags - 1), spend.dtype), spend], axis=-1)
-    return sliding_window_view(padded, spend.shape[-1], axis=-1)[..., ::-1, :]
+    *rows, periods = spend.shape
+    padded = np.zeros((*rows, lags - 1 + periods), spend.dtype)
+    padded[..., lags - 1 :] = spend
+    # `sliding_window_view` gives the same at several times the cost, and a replicate asks some sixty times.
+    *outer, step = padded.strides
+    return np.ndarray((*rows, lags, periods), spend.dtype, padded, (lags - 1) * step, (*outer, -step, step))
 
 
 def carryover_weights(decay: Array, ages: Array, delay: Array = None, xp: ModuleType = np) -> Array:

@@ -36,7 +36,11 @@ _ONE_THREAD = dict.fromkeys(
     "1",
 )
 # XLA compiles a loop as one kernel only while it counts the loop as small, and a sampler's is not.
-_FUSE_LOOPS = "--xla_backend_extra_options=xla_cpu_small_while_loop_byte_threshold=100000000"
+# Unrolled, that kernel would overflow the processor's instruction cache.
+_FUSE_LOOPS = (
+    "--xla_backend_extra_options="
+    "xla_cpu_small_while_loop_byte_threshold=100000000,xla_cpu_disable_loop_unrolling"
+)
 _READ_AT_IMPORT = ("JAX_", "XLA_", "WINDTUNNEL_", "XDG_", "HOME")
 _TAIL = 2000
 

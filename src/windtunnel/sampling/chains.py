@@ -7,7 +7,7 @@ import jax
 import numpy as np
 
 from windtunnel.core.arrays import Floats
-from windtunnel.sampling.hmc import BLOCK, CHAINS, Noise, Path, Point, Tuning
+from windtunnel.sampling.hmc import BLOCK, CHAINS, Metric, Noise, Path, Point, Tuning
 from windtunnel.sampling.program import Program
 
 _MOST_DENSE = 200
@@ -23,29 +23,33 @@ class Chains:
     ) -> None:
         self._program, self._arguments, self._rng = program, arguments, rng
         size = program.size
-        self._whitener = np.eye(size) if size <= _MOST_DENSE else np.ones(size)
-        self._duration = np.pi / 2
+        unit = np.eye(size) if size <= _MOST_DENSE else np.ones(size)
+        self._metric = Metric(*map(self._cast, (centre, unit, unit)))
+        self._duration, self._frequency = np.pi / 2, 0.0
         self._point = Point(np.zeros((CHAINS, size)), np.full(CHAINS, np.inf), np.zeros((CHAINS, size)))
         self._start(centre)
         self._step_size = np.full(CHAINS, 0.1)
         self._search()
 
-    def warm_up(self, windows: tuple[int, ...], acceptance: float, most_steps: int) -> Path:
+    def warm_up(self, windows: tuple[int, ...], acceptance: float, most_steps: int, frequency: float) -> Path:
         """Learn the metric from each window but the last, and one shared step size from that one."""
+        self._frequency = frequency
+        # A dense metric needs a few draws for each parameter.
+        least = self._program.size if self._metric.root.ndim == 2 else 0
         for length in windows[:-1]:
-            self.learn(self.run(length, most_steps, acceptance, learning_rate=0.5))
+            self.learn(self.run(max(length, least), most_steps, acceptance, learning_rate=0.5))
         path = self.run(windows[-1], most_steps, acceptance, learning_rate=0.4)
         typical = np.exp(np.median(np.log(path.step_size[:, windows[-1] // 3 :])))
         self._step_size = np.full(CHAINS, typical)
         return path
 
     def run(self, length: int, most_steps: int, acceptance: float = 0.0, learning_rate: float = 0.0) -> Path:
-        blocks = []
+        blocks, cast = [], self._cast
+        settings = self._frequency, self._duration, most_steps, acceptance, learning_rate
+        tuning = Tuning(self._metric, *map(cast, settings))
         for done in range(0, length, BLOCK):
             count = min(BLOCK, length - done)
-            tuning = Tuning(self._whitener, self._duration, most_steps, acceptance, learning_rate)
-            cast = self._cast
-            state = Point(*map(cast, self._point)), cast(self._step_size), Tuning(*map(cast, tuning))
+            state = Point(*map(cast, self._point)), cast(self._step_size), tuning
             block = self._program.advance(self._arguments, *state, self._noise(count), np.int32(count))
             blocks.append(jax.tree.map(lambda x, count=count: x[:, :count], block))
             self._point = Point(*(x[:, -1] for x in blocks[-1].points))
@@ -58,13 +62,15 @@ class Chains:
         For a Normal posterior that is exact from a handful of draws (Seyboldt, Carlson and Carpenter's
         Fisher divergence), so warm-up can be short.
         """
-        positions, gradients = (_centred(x[:, skip:]) for x in (path.points.position, path.points.gradient))
+        mean, positions = _mean_and_rest(path.points.position[:, skip:])
+        slope, gradients = _mean_and_rest(path.points.gradient[:, skip:])
         with np.errstate(all="ignore"):
             scales = ((positions**2).sum(0) / (gradients**2).sum(0)) ** 0.25
         if not (np.isfinite(scales).all() and scales.all()):
             return
-        if self._whitener.ndim == 1:
-            self._whitener, widest = scales, (positions / scales).var(0).max()
+        if self._metric.root.ndim == 1:
+            metric = Metric(mean - scales**2 * slope, scales, 1 / scales)
+            widest = (positions / scales).var(0).max()
         else:
             ridge = np.eye(len(scales)) * 0.1 * len(scales) / len(positions) ** 1.5
             spread, curvature = (x.T @ x / len(x) + ridge for x in (positions / scales, gradients * scales))
@@ -73,12 +79,17 @@ class Chains:
             widths, turn = np.linalg.eigh(root.T @ spread @ root)
             # Rounding can take the smallest below zero while the chains are still far out.
             widths = np.maximum(widths, 1e-14 * widths[-1])
-            self._whitener = scales[:, None] * (vectors / np.sqrt(values)) @ turn * widths**0.25
-            widest = np.sqrt(widths[-1])
+            factor = scales[:, None] * (vectors / np.sqrt(values)) @ turn * widths**0.25
+            metric = Metric(mean - factor @ (slope @ factor), factor, (root @ turn / widths**0.25).T / scales)
+            # Chance alone widens a sample's widest direction by this much (Marchenko and Pastur).
+            widest = np.sqrt(widths[-1]) / (1 + np.sqrt(len(scales) / len(positions))) ** 2
+        self._metric = Metric(*map(self._cast, metric))
         # A quarter turn leaves a draw independent of the last. A half turn would mirror it, which helps means
         # and hurts intervals, so only a clearly wider direction lengthens the path.
-        self._duration = np.pi / 2 * np.sqrt(np.clip(1.3 * widest - 1.1, 1, 100))
-        self._step_size = np.full(CHAINS, 0.5 * min(1.0, 2 * self._step_size.mean() ** 0.5))
+        self._duration = np.pi / 2 * np.sqrt(np.clip(1.25 * widest, 1, 100))
+        # A better metric allows longer steps, so a short one is not carried over.
+        last = self._step_size.mean()
+        self._step_size = np.full(CHAINS, max(0.75 * last, min(0.5, last**0.5)))
 
     def _start(self, centre: Floats) -> None:
         """Scatter the chains. From infinite energy, a tiny step is accepted if the density is finite."""
@@ -119,6 +130,7 @@ def join(blocks: list[Any]) -> Any:
     return jax.tree.map(lambda *parts: np.concatenate(parts, axis=1), *blocks) if blocks[1:] else blocks[0]
 
 
-def _centred(values: np.ndarray) -> Floats:
+def _mean_and_rest(values: np.ndarray) -> tuple[Floats, Floats]:
     flat = values.reshape(-1, values.shape[-1]).astype(np.float64)
-    return flat - flat.mean(0)
+    mean = flat.mean(0)
+    return mean, flat - mean

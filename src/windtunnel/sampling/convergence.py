@@ -54,8 +54,8 @@ def r_hat_and_ess(draws: Floats) -> tuple[Floats, Floats]:
         return np.full(len(draws), np.nan), np.full(len(draws), np.nan)
     r_hat, ess = np.ones(len(draws)), np.full(len(draws), float(split[0].size))
     split = split[varies]
-    bulk = _normal_scores(split)
-    folded = _normal_scores(np.abs(split - np.median(split, axis=(1, 2), keepdims=True)))
+    bulk, median = _normal_scores(split)
+    folded, _ = _normal_scores(np.abs(split - median[:, None, None]))
     with np.errstate(divide="ignore", invalid="ignore"):
         r_hat[varies] = np.fmax(_r_hat(bulk), _r_hat(folded))
         ess[varies] = _ess(bulk)
@@ -67,7 +67,8 @@ def _scores_by_half_rank(size: int) -> Floats:
     return ndtri((np.arange(2 * size - 1) / 2 + 5 / 8) / (size + 1 / 4))
 
 
-def _normal_scores(draws: Floats) -> Floats:
+def _normal_scores(draws: Floats) -> tuple[Floats, Floats]:
+    """With the medians, which the same sort gives."""
     flat = draws.reshape(len(draws), -1)
     size = flat.shape[1]
     order = (flat.argsort(axis=1) + size * np.arange(len(flat))[:, None]).ravel()
@@ -79,7 +80,7 @@ def _normal_scores(draws: Floats) -> Floats:
     lengths = np.diff(starts, append=len(ordered))
     scores = np.empty(len(ordered))
     scores[order] = np.repeat(_scores_by_half_rank(size)[2 * (starts % size) + lengths - 1], lengths)
-    return scores.reshape(draws.shape)
+    return scores.reshape(draws.shape), (ordered[(size - 1) // 2 :: size] + ordered[size // 2 :: size]) / 2
 
 
 def _r_hat(draws: Floats) -> Floats:

@@ -2,6 +2,9 @@
 
 Random numbers, the metric and every count come in as data. So the model's gradient is compiled exactly
 once, and that one program serves warm-up, sampling and every harder retry.
+
+Between kicks a chain orbits the centre of a Normal approximation exactly, and the kicks carry only what the
+posterior adds to it (Shahbaba and others' split HMC). The nearer Normal it is, the longer the steps can be.
 """
 
 from collections.abc import Callable
@@ -12,7 +15,7 @@ import jax.numpy as jnp
 from jax import lax
 
 CHAINS = 4
-BLOCK = 125
+BLOCK = 100
 """The most transitions of each chain in one call."""
 _DIVERGENT_ERROR = 1000.0
 
@@ -25,9 +28,19 @@ class Point(NamedTuple):
     gradient: Array
 
 
-class Tuning(NamedTuple):
-    whitener: Array
+class Metric(NamedTuple):
+    """The Normal approximation. Any will do: a poor one costs speed, never correctness."""
+
+    centre: Array
+    root: Array
     """Maps unit-scale moves to parameter moves: a matrix, or the diagonal of one."""
+    inverse: Array
+
+
+class Tuning(NamedTuple):
+    metric: Metric
+    frequency: Array
+    """Of the orbit. At 1 it is the approximation's own, and at 0 a straight line, as in plain leapfrog."""
     duration: Array
     most_steps: Array
     acceptance: Array
@@ -74,22 +87,27 @@ def advance(
 
 
 def _transition(potential: Callable[[Array], Array], last: Path, tuning: Tuning, noise: Noise) -> Path:
-    start, whitener = last.points, tuning.whitener
-    multiply = jnp.matmul if whitener.ndim == 2 else jnp.multiply
+    start, (centre, root, inverse) = last.points, tuning.metric
+    multiply = jnp.matmul if root.ndim == 2 else jnp.multiply
     # Jitter breaks resonances, and the occasional short step frees a chain from a tight corner.
     size = last.step_size * (1.2 - 0.8 * noise.uniform[1] ** 2)
     steps = jnp.clip(jnp.round(tuning.duration * (0.6 + 0.8 * noise.uniform[2]) / size), 1, tuning.most_steps)
+    angle, stiffness = size * tuning.frequency, tuning.frequency**2
+    cosine, reach = jnp.cos(angle), size * jnp.sinc(angle / jnp.pi)
 
-    def leapfrog(_: Array, state: tuple[Point, Array, Array]) -> tuple[Point, Array, Array]:
-        point, momentum, force = state
+    def leapfrog(_: Array, state: tuple[Point, Array, Array, Array]) -> tuple[Point, Array, Array, Array]:
+        point, offset, momentum, force = state
         momentum = momentum - size / 2 * force
-        position = point.position + size * multiply(whitener, momentum)
+        move = (cosine - 1) * offset + reach * momentum
+        offset, momentum = offset + move, cosine * momentum - stiffness * reach * offset
+        position = point.position + multiply(root, move)
         energy, gradient = jax.value_and_grad(potential)(position)
-        force = multiply(gradient, whitener)
-        return Point(position, energy, gradient), momentum - size / 2 * force, force
+        force = multiply(gradient, root) - stiffness * offset
+        return Point(position, energy, gradient), offset, momentum - size / 2 * force, force
 
-    state = (start, noise.momentum, multiply(start.gradient, whitener))
-    end, momentum, _ = lax.fori_loop(0, steps.astype(jnp.int32), leapfrog, state)
+    offset = multiply(inverse, start.position - centre)
+    state = (start, offset, noise.momentum, multiply(start.gradient, root) - stiffness * offset)
+    end, _, momentum, _ = lax.fori_loop(0, steps.astype(jnp.int32), leapfrog, state)
     error = end.energy - start.energy + (momentum**2 - noise.momentum**2).sum() / 2
     error = jnp.where(jnp.isfinite(end.energy) & ~jnp.isnan(error), error, jnp.inf)
     acceptance = jnp.exp(-jnp.maximum(error, 0))

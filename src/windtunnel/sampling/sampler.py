@@ -22,19 +22,21 @@ class Effort(NamedTuple):
     most_steps: int
     draws: int
     """Per chain. More rounds follow if only r-hat or ESS falls short."""
+    frequency: float = 0.0
+    """Only a first effort leans on the Normal approximation, and not fully, since tails are often heavier."""
 
 
 _MOST_ROUNDS = 3
 _HOPELESS = 0.03  # With this share of warm-up diverging, the first effort is not worth sampling.
 _LADDER = (
-    Effort((30, 20), 0.85, 32, 2 * BLOCK),
-    Effort((60, 40), 0.96, 64, 2 * BLOCK),
-    Effort((150, 100), 0.99, 256, 6 * BLOCK),
+    Effort((30, 20), 0.85, 32, 2 * BLOCK, 0.85),
+    Effort((60, 40), 0.96, 64, 3 * BLOCK),
+    Effort((150, 100), 0.99, 256, 8 * BLOCK),
 )
 _THOROUGH_LADDER = (
-    Effort((25, 75, 200, 75), 0.92, 128, 8 * BLOCK),
-    Effort((400, 150), 0.98, 512, 16 * BLOCK),
-    Effort((800, 300), 0.995, 1024, 24 * BLOCK),
+    Effort((25, 75, 200, 75), 0.92, 128, 10 * BLOCK, 0.85),
+    Effort((400, 150), 0.98, 512, 20 * BLOCK),
+    Effort((800, 300), 0.995, 1024, 30 * BLOCK),
 )
 
 
@@ -57,7 +59,7 @@ def sample(
     chains = Chains(program, arguments, program.flatten(start or {}), stream(seed, "sampler"))
     ladder = _THOROUGH_LADDER if thorough else _LADDER
     for retries, effort in enumerate(ladder):
-        warm = chains.warm_up(effort.windows, effort.acceptance, effort.most_steps)
+        warm = chains.warm_up(effort.windows, effort.acceptance, effort.most_steps, effort.frequency)
         if retries == 0 and warm.diverging.mean() > _HOPELESS:
             continue
         paths, blocks = [], []

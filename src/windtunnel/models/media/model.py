@@ -35,7 +35,7 @@ class Channels(NamedTuple):
     lags: Lags
     effect_scale: Array
     swing_unit: Array
-    """Roughly the standard error of each effect's swing. It shapes the sampler's coordinates, not the prior."""
+    """Roughly each swing's standard error. It shapes the sampler's coordinates, not the prior."""
     decay_prior: Array
     half_prior: Array
     # Switches of 0 or 1 let one compiled program try each shape. None leaves the parameter out.
@@ -64,6 +64,11 @@ class Contrasts(NamedTuple):
     window: Array
     weights: Array
     """(contrast, path)"""
+    recorded: Array
+    """(contrast, channel): the weight on the mean effect of recorded spend, which needs no path."""
+
+    def per(self, units: Array) -> "Contrasts":
+        return self._replace(weights=self.weights / units[:, None], recorded=self.recorded / units[:, None])
 
 
 class Tests(NamedTuple):
@@ -128,17 +133,20 @@ def media_model(
     # swing is what is sampled, under the prior that puts `effect_scale` on the mean.
     scale = channels.effect_scale * swing / (reach * channels.swing_unit)
     per_unit = channels.swing_unit / swing
-    amplitude = causal = numpyro.deterministic("fitted_amplitude", per_unit * _effect("effect", scale, signed))
+    amplitude = causal = numpyro.deterministic(
+        "fitted_amplitude", per_unit * _effect("effect", scale, signed)
+    )
     if channels.overruled is not None:
         # An unused effect gets a prior of unit width, whose mass the Laplace evidence counts correctly.
         tested = _effect("tested_effect", jnp.where(channels.overruled, scale, 1.0), signed)
         causal = jnp.where(channels.overruled, per_unit * tested, amplitude)
     numpyro.deterministic("amplitude", causal)
-    numpyro.deterministic("mean_effect", causal * reach)
+    mean_effect = numpyro.deterministic("mean_effect", causal * reach)
 
     def predict(contrasts: Contrasts) -> Array:
         responses = curves.of(contrasts.channel).shape(contrasts.lagged, channels.lags, jnp)
-        return contrasts.weights @ (causal[contrasts.channel] * (responses * contrasts.window).sum(-1))
+        totals = causal[contrasts.channel] * (responses * contrasts.window).sum(-1)
+        return contrasts.weights @ totals + contrasts.recorded @ mean_effect
 
     _observe(outcome, amplitude @ shapes, baseline, selection, student_t)
     if tests is not None:

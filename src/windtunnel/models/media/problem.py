@@ -99,15 +99,14 @@ class Problem:
             return None
         paths = self._paths([experiment_contrast(test, self.spend, self.data.dates) for test in tests])
         errors = np.array([test.se for test in tests], dtype=np.float64)
-        weights = paths.weights * self.unit / errors[:, None]
-        return Tests(paths._replace(weights=weights), np.array([readout(test) for test in tests]) / errors)
+        return Tests(paths.per(errors / self.unit), np.array([readout(test) for test in tests]) / errors)
 
     @cached_property
     def asked(self) -> tuple[Contrasts, Floats]:
         """The estimands' contrasts with weights near 1, and what turns each into the data's units."""
         paths = self._paths([media_contrast(name, self.spend) for name in self.data.estimands])
-        sizes = np.abs(paths.weights).max(1)
-        return paths._replace(weights=paths.weights / sizes[:, None]), sizes * self.unit
+        sizes = np.abs(np.hstack([paths.weights, paths.recorded])).max(1)
+        return paths.per(sizes), sizes * self.unit
 
     def arguments(self, structure: Structure) -> dict[str, Any]:
         priors, overruled = self.priors, structure.overruled
@@ -133,20 +132,24 @@ class Problem:
         """Each distinct path once. The response is additive over channels, and zero without spend."""
         always = np.ones(len(self.outcome), dtype=bool)
         paths: dict[tuple[str, bytes, bytes], tuple[Floats, np.ndarray, Floats]] = {}
+        recorded = np.zeros((len(contrasts), len(self.names)))
         for row, contrast in enumerate(contrasts):
             window = always if contrast.window is None else contrast.window
             for sign, plan in ((1, contrast.treated), (-1, contrast.untreated)):
                 for name, path in plan.items():
-                    if path.any():
+                    if path is self.spend[name] and window is always:
+                        recorded[row, self.names.index(name)] += sign * len(path) / contrast.per
+                    elif path.any():
                         key = (name, path.tobytes(), window.tobytes())
                         weights = paths.setdefault(key, (path, window, np.zeros(len(contrasts))))[2]
                         weights[row] += sign / contrast.per
         keys = sorted(paths, key=lambda key: (key[0], paths[key][0].sum()))
         return Contrasts(
-            np.array([self.names.index(key[0]) for key in keys]),
-            np.array([self.lag(key[0], paths[key][0]) for key in keys]),
-            np.array([paths[key][1] for key in keys], dtype=np.float32),
-            np.array([paths[key][2] for key in keys]).T,
+            np.array([self.names.index(key[0]) for key in keys], dtype=int),
+            np.reshape([self.lag(key[0], paths[key][0]) for key in keys], (-1, *self.lagged.shape[1:])),
+            np.array([paths[key][1] for key in keys], dtype=np.float32).reshape(-1, len(always)),
+            np.reshape([paths[key][2] for key in keys], (-1, len(contrasts))).T,
+            recorded,
         )
 
 
