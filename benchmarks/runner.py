@@ -1,64 +1,86 @@
-"""What the runner costs: an instant estimator, stored, scored and reported.
+"""What the runner costs: `run`, `report` and `merge` with fake estimators, each in a fresh process.
 
-    python benchmarks/runner.py [REPLICATES ...]
+    python benchmarks/runner.py [REPLICATES ...] [--world instant|clean] [--fake one|every] [--workers N]
 
-It runs on `clean`, and on a world that costs next to nothing, each size in a fresh process. Memory is that
-process's peak after fitting and after scoring, and the size of a worker.
+`instant` is a world that costs next to nothing. The fake `one` answers one estimand, and `every` all 13 with
+draws, alarms and a statistic. `merge` is given the run as its only shard. CPU time includes the workers'.
+Memory is the peak of the command's own process, and the size of a worker at the end.
 """
 
+import argparse
+import io
 import resource
 import subprocess
 import sys
 import time
+from contextlib import redirect_stdout
+from itertools import product
+from pathlib import Path
 from tempfile import TemporaryDirectory
 
+import numpy as np
 import pandas as pd
 import psutil
 
 import windtunnel as wt
-from windtunnel.api.running import cells, finish
-from windtunnel.matrix.run import Run
+from windtunnel.cli.main import build_app
 
-FRAME = pd.DataFrame({"treated": [0, 1], "outcome": [0.0, 1.0]})
+FRAME = pd.DataFrame({"outcome": [0.0, 1.0]})
+ESTIMANDS = [f"effect[{number}]" for number in range(13)]
+NOISE = np.random.default_rng(0).normal(size=1000)
 
 
 class Instant(wt.World):
     def simulate(self, seed):
-        data = wt.RowData(frame=FRAME, outcome="outcome", treatment="treated")
-        return wt.Simulation(data, wt.FixedTruth({"ate": 1 + seed % 100 / 100}))
+        data = wt.Data(frame=FRAME, outcome="outcome", estimands=ESTIMANDS, main=ESTIMANDS[:4])
+        return wt.Simulation(data, wt.FixedTruth(dict.fromkeys(ESTIMANDS, 1 + seed % 100 / 100)))
 
 
-def guess(data, seed):
+def one(data, seed):
     return {data.main[0]: wt.Estimate(1 + seed % 100 / 100, se=0.5)}
 
 
-def peak_megabytes():
-    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
+def every(data, seed):
+    draws = {name: 1.5 + NOISE[(seed + 50 * n) % 900 :][:100] for n, name in enumerate(data.estimands)}
+    alarms = [wt.Alarm(name, seed % 50 == place) for place, name in enumerate("abcdefghij")]
+    return wt.Result(draws, alarms=alarms, statistics={"ess": seed % 1000})
 
 
-def measure(world, replicates):
+def measure(arguments):
     start = time.perf_counter()
-    with (
-        TemporaryDirectory() as out,
-        Run(cells(Instant if world == "instant" else world, guess), out=out) as run,
-    ):
-        run.extend(dict.fromkeys(run.cells, replicates))
-        fitting, fitting_peak = time.perf_counter() - start, peak_megabytes()
-        workers = psutil.Process().children()
-        workers_cpu = sum(sum(worker.cpu_times()[:2]) for worker in workers)
-        worker_size = max(worker.memory_info().rss for worker in workers) / 2**20
-        assert (finish(run).records.fits.status == "ok").sum() == replicates
-    seconds = fitting, time.perf_counter() - start, time.process_time() + workers_cpu
-    figures = *seconds, fitting_peak, worker_size, peak_megabytes()
-    print(f"{world:8}{replicates:>10,}", *(f"{figure:>11.1f}" for figure in figures))
+    with redirect_stdout(io.StringIO()):
+        build_app()(arguments, standalone_mode=False)
+    workers = psutil.Process().children()
+    cpu = time.process_time() + sum(sum(worker.cpu_times()[:2]) for worker in workers)
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
+    worker = max((worker.memory_info().rss for worker in workers), default=0) / 2**20
+    print(*(f"{figure:>10.1f}" for figure in (time.perf_counter() - start, cpu, peak, worker)))
+
+
+def commands(world, fake, replicates, workers, folder):
+    cell = ["--world", "runner:Instant" if world == "instant" else world, "--estimator", f"runner:{fake}"]
+    yield ["run", *cell, "--replicates", str(replicates), "--out", f"{folder}/run", *workers]
+    yield ["report", f"{folder}/run"]
+    yield ["merge", f"{folder}/run", "--out", f"{folder}/merged"]
+
+
+def main():
+    parser = argparse.ArgumentParser()
+    parser.add_argument("replicates", nargs="*", type=int, default=[10_000, 100_000])
+    parser.add_argument("--world", nargs="+", default=["instant", "clean"])
+    parser.add_argument("--fake", nargs="+", default=["one", "every"])
+    parser.add_argument("--workers")
+    options = parser.parse_args()
+    workers = ["--workers", options.workers] if options.workers else []
+    titles = "wall s", "CPU s", "peak MB", "worker MB"
+    print("world   fake  replicates command", *(f"{title:>10}" for title in titles))
+    for world, fake, replicates in product(options.world, options.fake, options.replicates):
+        with TemporaryDirectory() as folder:
+            for command in commands(world, fake, replicates, workers, folder):
+                print(f"{world:8}{fake:6}{replicates:>10,} {command[0]:8}", end="", flush=True)
+                script = Path(__file__).resolve()
+                subprocess.run([sys.executable, script, "--measure", *command], check=True, cwd=script.parent)
 
 
 if __name__ == "__main__":
-    if sys.argv[1:2] == ["--one"]:
-        measure(sys.argv[2], int(sys.argv[3]))
-    else:
-        titles = "fitting s", "whole s", "CPU s", "fitting MB", "worker MB", "scoring MB"
-        print("world   replicates", *(f"{title:>11}" for title in titles), flush=True)
-        for world in ("instant", "clean"):
-            for size in sys.argv[1:] or ["10000", "100000"]:
-                subprocess.run([sys.executable, __file__, "--one", world, size], check=True)
+    measure(sys.argv[2:]) if sys.argv[1:2] == ["--measure"] else main()

@@ -41,7 +41,7 @@ def test_records_depend_on_neither_workers_nor_neighbours_nor_looks():
     with Run(crowd, workers=2) as run:
         for total in (3, 25, 40):
             run.extend({crowd[1]: 2, crowd[2]: 5, crowd[3]: total})
-        assert run.records(crowd[3:]) == alone
+        assert run.stream(cell.key for cell in crowd[3:]).load() == alone
 
 
 def test_run_writes_nothing_unless_asked_and_numbers_repeated_labels(tmp_path, monkeypatch):

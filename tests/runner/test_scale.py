@@ -30,7 +30,7 @@ def shards(folder, total, estimators=MIXED, replicates=25, **options):
 @pytest.mark.parametrize(("total", "replicates"), [(3, 25), (9, 10), (3, 2)])
 def test_merged_shards_equal_one_run_even_where_cells_stop(tmp_path, total, replicates):
     merged = merge_shards(shards(tmp_path, total, replicates=replicates)[::-1], tmp_path / "all", False)
-    assert read_run(merged)[1] == records(MIXED, replicates, workers=0)
+    assert read_run(merged)[1].load() == records(MIXED, replicates, workers=0)
 
 
 def test_merge_refuses_what_is_not_one_whole_run(tmp_path):

@@ -32,7 +32,8 @@ def decide(measure, band, *values, counts=QUICK, rule=gate, ok=None, **shares):
         going = np.flatnonzero(outcomes == "undecided")
         kept = ok[going, :count]
         groups = Groups(np.nonzero(kept)[0], len(going))
-        measured = MEASURES[measure].estimate(*(v[going, :count][kept] for v in values), groups=groups)
+        sample = groups, [v[going, :count][kept] for v in values]
+        measured = MEASURES[measure].estimate([sample].copy)
         failures = Share(np.full(len(going), count), (~kept).sum(1))
         outcomes[going] = rule(measured, failures, band, Look(len(counts), count == counts[-1], **shares))
         stops[going] = count

@@ -63,7 +63,7 @@ def test_pooled_coefficients_against_another_estimator():
         own = cell(1.0, np.ones(100), estimator=estimator)
         keys = own.fits[["world", "estimator", "replicate"]]
         terms = {"noise_1": noise, "noise_2": -3 * noise, "price": 9.0}
-        rows = [keys.assign(term=term, estimate=value) for term, value in terms.items()]
+        rows = [keys.assign(term=term, estimate=x, lower=x, upper=x) for term, x in terms.items()]
         return own.fits, own.estimates, pd.concat(rows)
 
     fits, estimates, terms = map(pd.concat, zip(records("sparse", 0.1), records("dense", 0.4), strict=True))

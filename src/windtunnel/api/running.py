@@ -18,6 +18,7 @@ from windtunnel.matrix.plan import Cell, ShardLike
 from windtunnel.matrix.results import Results
 from windtunnel.matrix.run import TIMEOUT, Run
 from windtunnel.matrix.store import read_run
+from windtunnel.matrix.stream import Stream
 from windtunnel.report.html import write_page
 from windtunnel.report.pages.run import run_page
 
@@ -42,6 +43,7 @@ def run(
     scheduler: Any = None,
     progress: bool = True,
     quiet: bool = False,
+    keep_records: bool = True,
 ) -> Results:
     """Fit every estimator to `replicates` seeded copies of every world.
 
@@ -58,6 +60,8 @@ def run(
         scheduler: A Dask client, or a scheduler's address.
         progress: Show a bar if stderr is a terminal.
         quiet: Do not print notes and tracebacks. The records keep them.
+        keep_records: False leaves the records in `out`, so that memory stays flat. The results then
+            hold every score, but nothing of single fits.
     """
     whole_number("replicates", replicates, 1)
     with Run(
@@ -75,19 +79,20 @@ def run(
         quiet=quiet,
     ) as running:
         running.extend(dict.fromkeys(running.cells, replicates))
-        return finish(running)
+        return finish(running, keep_records)
 
 
 def load(folder: Folder) -> Results:
     """A stored run, scored afresh from its records."""
-    manifest, records = read_run(Path(folder))
-    return Results.from_manifest(records, manifest, Path(folder))
+    return _stored(Path(folder), keep_records=True)
 
 
-def merge(folders: Iterable[Folder], out: Folder | None = None, *, replace: bool = False) -> Results:
+def merge(
+    folders: Iterable[Folder], out: Folder | None = None, *, replace: bool = False, keep_records: bool = True
+) -> Results:
     """Join every shard of one run in `out`, or in a new folder under `runs/`."""
     shards = [Path(folder) for folder in ([folders] if isinstance(folders, str | PathLike) else folders)]
-    return _publish(load(merge_shards(shards, None if out is None else Path(out), replace)))
+    return _publish(_stored(merge_shards(shards, None if out is None else Path(out), replace), keep_records))
 
 
 def replay(
@@ -136,13 +141,24 @@ def cells(worlds: Worlds, estimators: Estimators | None) -> list[Cell]:
     ]
 
 
-def finish(running: Run) -> Results:
+def finish(running: Run, keep_records: bool) -> Results:
     """Score a run, and write its tables and page if it has a folder."""
     running.mark_finished()
-    return _publish(Results.from_manifest(running.records(), running.manifest, running.folder))
+    stream = running.stream() if running.folder is None else read_run(running.folder)[1]
+    return _publish(_scored(stream, running.manifest, running.folder, keep_records))
+
+
+def _stored(folder: Path, keep_records: bool) -> Results:
+    manifest, stream = read_run(folder)
+    return _scored(stream, manifest, folder, keep_records)
+
+
+def _scored(stream: Stream, manifest: Mapping[str, Any], folder: Path | None, keep_records: bool) -> Results:
+    return Results.from_manifest(stream.load() if keep_records else stream, manifest, folder)
 
 
 def _publish(results: Results) -> Results:
+    """This works out every score, so results that keep no records have no more need of their folder."""
     if results.folder is not None:
         results.write(results.folder)
         write_page(run_page(results), results.folder)

@@ -11,10 +11,10 @@ from windtunnel.core.errors import InputError, unknown
 from windtunnel.core.options import parse_spec
 from windtunnel.dgp.loader import is_toml, locate, read_toml
 from windtunnel.matrix.plan import Shard, ShardLike
-from windtunnel.matrix.records import Records
 from windtunnel.matrix.results import Results
 from windtunnel.matrix.run import Run
 from windtunnel.matrix.score import CellKey
+from windtunnel.matrix.stream import Stream
 from windtunnel.matrix.suite import Entry, Suite, tables
 
 _COUNTS = ("replicates", "max_replicates")
@@ -27,6 +27,7 @@ def run_suite(
     replicates: int | None = None,
     estimators: Any = None,
     shard: ShardLike = None,
+    keep_records: bool = True,
     **options: Any,
 ) -> Results:
     """Run each cell until its expectations are decided. `results.passed` says whether they all hold.
@@ -51,12 +52,12 @@ def run_suite(
 
     with Run(list(cells.values()), shard=shard, whole_cells=True, about=about, **options) as run:
 
-        def fetch(totals: dict[CellKey, int]) -> Records:
+        def fetch(totals: dict[CellKey, int]) -> Stream:
             run.extend({cells[key]: total for key, total in totals.items()})
-            return run.records([cells[key] for key in totals])
+            return run.stream(totals)
 
         plan.settle([key for key in cells if key in mine], fetch)
-        return running.finish(run)
+        return running.finish(run, keep_records)
 
 
 def read_suite(suite: str | PathLike[str]) -> tuple[list[Entry], dict[str, names.WorldLike]]:

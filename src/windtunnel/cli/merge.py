@@ -17,4 +17,4 @@ def command(
     """Join the shards of one run, and score the whole."""
     from windtunnel.api.running import merge
 
-    show(merge(folders, out, replace=replace))
+    show(merge(folders, out, replace=replace, keep_records=False))

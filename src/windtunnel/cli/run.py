@@ -41,6 +41,7 @@ def command(
     chosen: dict[str, Any] = {name: value for name, value in given.items() if value is not None}
     chosen |= {"seed": seed, "out": out or True, "workers": workers, "shard": shard, "scheduler": scheduler}
     chosen |= {"level": level, "resume": resume, "replace": replace, "estimators": estimator or None}
+    chosen["keep_records"] = False
     show(run(world, **chosen) if world else run_suite(suite or "default", **chosen))
 
 

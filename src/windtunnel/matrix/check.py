@@ -1,6 +1,6 @@
 """Checks: records in; pass, fail or undecided out."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from math import isfinite, nan
 from typing import Protocol
@@ -10,8 +10,8 @@ import pandas as pd
 
 from windtunnel.matrix import decision
 from windtunnel.matrix.decision import Look
-from windtunnel.matrix.intervals import Band, Share
-from windtunnel.matrix.measures import MEASURES, Values, estimands, left_out
+from windtunnel.matrix.intervals import Band, Groups, Measured, Share
+from windtunnel.matrix.measures import MEASURES, Reader, Sample, estimands, left_out
 from windtunnel.matrix.score import CellKey, Scores
 from windtunnel.matrix.verdict import MOST_FAILED, VERDICTS, Bounds, named, possible, worst_possible
 
@@ -66,55 +66,60 @@ class BandCheck:
 
     def judge(self, scores: Mapping[CellKey, Scores], look: Look) -> list[Finding]:
         sides = [scores[cell] for cell in self.cells]
-        replicates = min(len(side.records.fits) for side in sides)
-        broken = [side for side in sides if side.errors.empty]
+        replicates = min(side.fits for side in sides)
+        broken = [side for side in sides if not side.answered.any()]
         if broken and self.measure != "converged":
             return [self._finding(", ".join(self.of), "nothing", "fail", replicates, replicates, broken[0])]
         if MEASURES[self.measure].of_estimands and (absent := left_out(sides[0], self.of)):
             return never_returned(self.cell, absent, replicates)
-        values = [self._values(sides[0], self.of)]
+        readers = [self._reader(sides[0], self.of)]
         if self.against:
-            values.append(self._values(sides[1], self.of or self._subjects(sides[0])))
-        look = replace(look, false_fail=look.false_fail / len(values[0]))
-        return [
-            self._judge(subject, [side.get(subject, own.iloc[:0]) for side in values], sides, look)
-            for subject, own in values[0].items()
-        ]
+            readers.append(self._reader(sides[1], self.of or self._subjects(sides[0])))
+        subjects = readers[0].subjects
+        measured = MEASURES[self.measure].estimate(lambda: _samples(sides, readers))
+        return self._findings(
+            subjects, measured, sides, replace(look, false_fail=look.false_fail / len(subjects))
+        )
 
     def _subjects(self, scores: Scores) -> list[str]:
         """The other cell is asked for the same estimands, even if they are not its main ones."""
-        return [
-            name for name in MEASURES[self.measure].values(scores, ()) if name in set(scores.rows.estimand)
-        ]
+        own = MEASURES[self.measure].reader(scores, ()).subjects
+        return [name for name in own if name in set(scores.rows.estimand)]
 
-    def _values(self, scores: Scores, patterns: Sequence[str]) -> Values:
-        values = MEASURES[self.measure].values(scores, patterns)
+    def _reader(self, scores: Scores, patterns: Sequence[str]) -> Reader:
+        reader = MEASURES[self.measure].reader(scores, patterns)
         if not self.pooled:
-            return values
+            return reader
         # The replicate is the unit, so average within it first.
-        return {f"{', '.join(self.of) or 'all'} on average": pd.DataFrame(values).mean(axis=1, skipna=False)}
+        return Reader(
+            [f"{', '.join(self.of) or 'all'} on average"],
+            lambda batch: [pd.concat(reader.values(batch), axis=1).mean(axis=1, skipna=False)],
+        )
 
-    def _judge(self, subject: str, series: list[pd.Series], sides: list[Scores], look: Look) -> Finding:
-        columns = pd.concat(series, axis=1, join="inner").to_numpy().T
-        measured = MEASURES[self.measure].estimate(*columns)
-        replicates = min(len(side.records.fits) for side in sides)
-        failed = 0 if self.measure == "converged" else replicates - columns.shape[1]
+    def _findings(
+        self, subjects: list[str], measured: Measured, sides: list[Scores], look: Look
+    ) -> list[Finding]:
+        replicates = np.full(len(subjects), min(side.fits for side in sides))
+        failed = np.where(self.measure == "converged", 0, replicates - measured.n)
         rule = decision.gate if self.gate else decision.target
-        outcome = str(rule(measured, Share(np.array(replicates), np.array(failed)), self.band, look).item())
-
+        outcomes = rule(measured, Share(replicates, failed), self.band, look).tolist()
+        needed = decision.replicates_needed(measured, self.band, look)
         alpha = look.pass_alpha if self.gate else look.fail_alpha
-        value, lower, upper = (number.item() for number in (measured.value, *measured.interval(alpha)))
-        interval = f"{100 - 200 * alpha:.5g}% interval {self._show(lower)} to {self._show(upper)}"
-        shown = f"{self._show(value)} ({interval})"
-        advice = ""
-        if np.isnan(value):
-            shown, advice = "nothing", _why_nothing(self.measure)
-        elif outcome == "undecided":
-            advice = _how_many_more(decision.replicates_needed(measured, self.band, look), replicates)
+        figures = np.column_stack([measured.value, *measured.interval(alpha)]).tolist()
         worst = max(sides, key=lambda side: side.cells["not_ok"].item())
-        finding = self._finding(subject, shown, outcome, replicates, failed, worst)
-        truth = sides[0].errors.loc[sides[0].errors["estimand"] == subject, "truth"].mean()
-        return replace(finding, truth=float(truth), advice=finding.advice or advice)
+        truths = dict(zip(sides[0].rows["estimand"], sides[0].mean("truth").value.tolist(), strict=True))
+        findings = []
+        for place, (subject, (value, lower, upper)) in enumerate(zip(subjects, figures, strict=True)):
+            total, outcome = int(replicates[place]), outcomes[place]
+            interval = f"{100 - 200 * alpha:.5g}% interval {self._show(lower)} to {self._show(upper)}"
+            shown, advice = f"{self._show(value)} ({interval})", ""
+            if np.isnan(value):
+                shown, advice = "nothing", _why_nothing(self.measure)
+            elif outcome == "undecided":
+                advice = _how_many_more(needed[place], total)
+            finding = self._finding(subject, shown, outcome, total, int(failed[place]), worst)
+            findings.append(replace(finding, truth=truths.get(subject, nan), advice=finding.advice or advice))
+        return findings
 
     def _finding(
         self, subject: str, shown: str, outcome: str, total: int, failed: int, why: Scores
@@ -137,8 +142,24 @@ class BandCheck:
         return f"{MEASURES[self.measure].words}{f' of {subject}' if subject else ''} {band}{other}"
 
 
+def _samples(sides: list[Scores], readers: list[Reader]) -> Iterator[Sample]:
+    """Each batch's values of the first cell's subjects, in the replicates where every cell has one."""
+    subjects = readers[0].subjects
+    for batches in zip(*(side.batches() for side in sides), strict=False):
+        found = [
+            dict(zip(reader.subjects, reader.values(batch), strict=True))
+            for reader, batch in zip(readers, batches, strict=True)
+        ]
+        paired = [
+            pd.concat([side.get(name, own.iloc[:0]) for side in found], axis=1, join="inner").to_numpy()
+            for name, own in found[0].items()
+        ]
+        codes = np.arange(len(subjects)).repeat(list(map(len, paired)))
+        yield Groups(codes, len(subjects)), list(np.concatenate(paired).T)
+
+
 def _why_failed(scores: Scores) -> str:
-    fits = scores.records.fits
+    fits = scores.statuses
     others = fits[fits["status"] != "ok"]
     if others.empty:
         return f"Over {MOST_FAILED:.0%} of fits left it out."
@@ -184,8 +205,8 @@ class VerdictCheck:
     def judge(self, scores: Mapping[CellKey, Scores], look: Look) -> list[Finding]:
         own = scores[self.cell]
         if absent := left_out(own, self.of):
-            return never_returned(self.cell, absent, len(own.records.fits))
-        names = estimands(own, () if own.errors.empty else self.of)
+            return never_returned(self.cell, absent, own.fits)
+        names = estimands(own, self.of if own.answered.any() else ())
         places = [list(own.rows["estimand"]).index(name) for name in names]
         shown = possible(own, Bounds())
         # Five intervals bear on each verdict.
@@ -204,7 +225,7 @@ class VerdictCheck:
             outcome = "pass" if holds else "fail" if refuted else "undecided"
             verdict = " or ".join(np.array(VERDICTS)[likely])
             expected = f"verdict {f'of {subject} ' if subject else ''}{' or '.join(self.allowed)}"
-            counts = len(own.records.fits), int(own.failures.hits[rows].max())
+            counts = own.fits, int(own.failures.hits[rows].max())
             advice = _why_failed(own) if named(likely) == "failed" and not holds else ""
             findings.append(Finding(*self.cell, subject, expected, verdict, outcome, *counts, nan, advice))
         return findings

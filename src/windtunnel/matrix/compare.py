@@ -15,7 +15,8 @@ from windtunnel.matrix.intervals import Band, Mean
 from windtunnel.matrix.overview import percent
 from windtunnel.matrix.records import Records
 from windtunnel.matrix.results import Results
-from windtunnel.matrix.score import CELL, FIT, ROW, Scores, grouped
+from windtunnel.matrix.score import CELL, FIT, ROW
+from windtunnel.matrix.totals import grouped
 from windtunnel.matrix.verdict import Bounds
 
 FALSE_ALARM = 0.005
@@ -92,7 +93,7 @@ def compare(base: Results, new: Results, material: Material) -> Comparison:
     if levels[0] != levels[1]:
         raise InputError(f"The runs have intervals at levels {levels[0]} and {levels[1]}. Run both at one.")
     before, notes = _matched(base, new)
-    paired = _paired(before, new.scores)
+    paired = _paired(before, new)
     if paired.empty:
         raise InputError("The runs share no replicate of a world and estimator that the base could fit.")
     table = pd.concat([_differences(paired, measure) for measure in _COLUMNS]).sort_index(kind="stable")
@@ -100,14 +101,14 @@ def compare(base: Results, new: Results, material: Material) -> Comparison:
     return Comparison(_judged(table, material, levels[0]), notes)
 
 
-def _matched(base: Results, new: Results) -> tuple[Scores, list[str]]:
+def _matched(base: Results, new: Results) -> tuple[Results, list[str]]:
     """The base under the new run's labels, and what a reader should know about the match."""
-    before, notes = base.scores, []
+    before, notes = base, []
     old, now = (list(side.records.fits["estimator"].unique()) for side in (base, new))
     if len(old) == len(now) == 1 and old != now:
         notes.append(f"The new estimator {now[0]} is compared with {old[0]}.")
-        before = Scores(Records(**{k: t.assign(estimator=now[0]) for k, t in base.records.tables().items()}))
-    cells = before.cells[CELL].merge(new.scores.cells[CELL], how="outer", indicator="found")
+        before = Results(Records(**{k: t.assign(estimator=now[0]) for k, t in base.records.tables().items()}))
+    cells = before.scores.cells[CELL].merge(new.scores.cells[CELL], how="outer", indicator="found")
     for side, name in (("left_only", "base"), ("right_only", "new run")):
         if alone := [f"{c.world} × {c.estimator}" for c in cells[cells["found"] == side].itertuples()]:
             notes.append(f"Only in the {name}, and so not compared: {', '.join(alone)}.")
@@ -128,12 +129,12 @@ _COLUMNS = {
 }
 
 
-def _paired(base: Scores, new: Scores) -> pd.DataFrame:
+def _paired(base: Results, new: Results) -> pd.DataFrame:
     """A row for each replicate that both ran, and each estimand that the base ever estimated."""
     shared = base.records.fits[FIT].merge(new.records.fits[FIT])
-    paired = base.errors[[*ROW, "main"]].drop_duplicates(ROW).merge(shared, on=CELL)
-    for side, scores in (("base", base), ("new", new)):
-        errors = scores.errors.assign(size=scores.errors["rel_error"].abs(), failed=0.0)
+    paired = base.errors()[[*ROW, "main"]].drop_duplicates(ROW).merge(shared, on=CELL)
+    for side, results in (("base", base), ("new", new)):
+        errors = results.errors().assign(size=lambda rows: rows["rel_error"].abs(), failed=0.0)
         errors = errors.set_index([*ROW, "replicate"])[list(_COLUMNS.values())].add_prefix(f"{side}_")
         paired = paired.join(errors, on=[*ROW, "replicate"]).fillna({f"{side}_failed": 1.0})
     # An interval that has gone missing covers nothing.
@@ -153,7 +154,7 @@ def _differences(paired: pd.DataFrame, measure: str) -> pd.DataFrame:
 
 
 def _judged(table: pd.DataFrame, material: Material, level: float) -> pd.DataFrame:
-    change = Mean(*(table[part].to_numpy() for part in ("n", "value", "mcse", "skew")))
+    change = Mean(*(table[part].to_numpy() for part in ("n", "value", "variance", "skew")))
     lower, upper = change.interval(Look(of=len(table), false_fail=FALSE_ALARM).fail_alpha)
     base, new, measure = (table[column].to_numpy() for column in ("base", "new", "measure"))
     held = table[ROW].merge(table[measure == "coverage"], how="left")["base"].to_numpy() >= Bounds.coverage

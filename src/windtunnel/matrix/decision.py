@@ -59,12 +59,16 @@ def _outcome(passes: Any, fails: Any) -> np.ndarray:
     return np.where(fails, "fail", np.where(passes, "pass", "undecided"))
 
 
-def replicates_needed(measured: Measured, band: Band, look: Look) -> float:
+def replicates_needed(measured: Measured, band: Band, look: Look) -> np.ndarray:
     """About how many would shrink the interval clear of both bounds, if the value stayed where it is."""
-    value = measured.value.item()
-    lower, upper = (end.item() for end in measured.interval(look.pass_alpha))
-    reaches = [
-        (value - lower if bound < value else upper - value) / abs(bound - value) if bound != value else np.inf
-        for bound in (band.lower, band.upper)
-    ]
-    return max(FEWEST_REPLICATES, measured.n.item() * max(reaches) ** 2)
+    value, (lower, upper) = measured.value, measured.interval(look.pass_alpha)
+    with np.errstate(all="ignore"):
+        reaches = [
+            np.where(
+                bound == value,
+                np.inf,
+                np.where(bound < value, lower - value, upper - value) / (bound - value),
+            )
+            for bound in (band.lower, band.upper)
+        ]
+        return np.fmax(FEWEST_REPLICATES, measured.n * np.maximum(*reaches) ** 2)

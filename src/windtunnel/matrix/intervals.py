@@ -38,9 +38,6 @@ class Groups(NamedTuple):
     def mean(self, values: Any) -> np.ndarray:
         return divide(self.sum(values), self.sum())
 
-    def centre(self, values: Any) -> np.ndarray:
-        return values - self.mean(values)[self.codes]
-
 
 def divide(top: Any, bottom: Any) -> Any:
     """NaN where the divisor is zero."""
@@ -52,29 +49,62 @@ def _grouped(values: Any, groups: Groups | None) -> tuple[np.ndarray, Groups]:
     return values, Groups(np.zeros(len(values), dtype=np.intp), 1) if groups is None else groups
 
 
-def linearised_ratio(top: Any, bottom: Any, groups: Groups | None = None) -> np.ndarray:
-    """A value for each replicate, with the mean and the Monte Carlo error of mean(top) / mean(bottom)."""
-    top, groups = _grouped(top, groups)
-    divisor = groups.mean(bottom)[groups.codes]
-    ratio = divide(groups.mean(top)[groups.codes], divisor)
+def linearised_ratio(top: Any, bottom: Any, means: tuple[Any, Any] | None = None) -> np.ndarray:
+    """A value for each replicate, with the mean and the Monte Carlo error of mean(top) / mean(bottom).
+
+    `means` gives those two, where these values are only part of a sample.
+    """
+    dividend, divisor = means or (np.mean(top), np.mean(bottom))
+    ratio = divide(dividend, divisor)
     return ratio + divide(top - ratio * bottom, divisor)
+
+
+def _unit(variance: np.ndarray) -> np.ndarray:
+    return np.sqrt(np.where(variance == 0, 1, variance))
 
 
 @dataclass(frozen=True)
 class Mean:
     n: np.ndarray
     value: np.ndarray
-    mcse: np.ndarray
+    variance: np.ndarray
     skew: np.ndarray
 
     @classmethod
     def of(cls, values: Any, groups: Groups | None = None) -> "Mean":
         values, groups = _grouped(values, groups)
-        n, centred = groups.sum(), groups.centre(values)
-        variance = groups.mean(centred * centred)
-        standard = centred / np.sqrt(np.where(variance == 0, 1, variance))[groups.codes]
-        mcse = np.sqrt(divide(variance, n - 1))
-        return cls(n, groups.mean(values), mcse, groups.mean(standard * standard * standard))
+        n = groups.sum()
+        value = divide(groups.sum(values), n)
+        centred = values - value[groups.codes]
+        variance = divide(groups.sum(centred * centred), n)
+        standard = centred / _unit(variance)[groups.codes]
+        return cls(n, value, variance, divide(groups.sum(standard * standard * standard), n))
+
+    def __add__(self, other: "Mean") -> "Mean":
+        """Of both samples together. The moments stay centred, so a large mean costs them no precision."""
+        sizes, *moments = map(np.stack, zip(vars(self).values(), vars(other).values(), strict=True))
+        values, variances, skews = np.where(sizes > 0, moments, 0)
+        weights = divide(sizes, sizes.sum(0))
+        value = np.where(self.value == other.value, self.value, (weights * values).sum(0))
+        gaps = np.where(sizes > 0, values - value, 0)
+        variance = (weights * (variances + gaps**2)).sum(0)
+        spreads, gaps = np.sqrt(variances) / _unit(variance), gaps / _unit(variance)
+        skew = (weights * (skews * spreads**3 + 3 * spreads**2 * gaps + gaps**3)).sum(0)
+        return Mean(sizes.sum(0), value, variance, skew)
+
+    def at(self, places: np.ndarray) -> "Mean":
+        """Some of the samples. The place −1 is an empty one."""
+        moments = (np.append(moment, np.nan)[places] for moment in (self.value, self.variance, self.skew))
+        return Mean(np.append(self.n, 0)[places], *moments)
+
+    @property
+    def mcse(self) -> np.ndarray:
+        return np.sqrt(divide(self.variance, self.n - 1))
+
+    @property
+    def hits(self) -> np.ndarray:
+        """The number of ones, among zeros and ones."""
+        return np.rint(self.n * self.value)
 
     def interval(self, alpha: float = ALPHA) -> tuple[Any, Any]:
         """Student's interval, stretched on the side of the long tail by Hall's transformation.

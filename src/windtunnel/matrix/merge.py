@@ -1,17 +1,17 @@
 """Join the shards of one run."""
 
-from collections import defaultdict
+import heapq
+from collections import deque
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
-
-import pyarrow as pa
 
 from windtunnel.core.errors import InputError
 from windtunnel.io.folders import output_folder, write_manifest
 from windtunnel.matrix.identity import Manifest, differences, edited
 from windtunnel.matrix.plan import Shard
-from windtunnel.matrix.store import FolderStore, Key, first_replicate, gather, read_cell, run_manifest
+from windtunnel.matrix.records import Key
+from windtunnel.matrix.store import FolderStore, first_replicate, gather, read_run
 
 
 def merge_shards(folders: Sequence[Path], out: Path | None, replace: bool) -> Path:
@@ -20,16 +20,14 @@ def merge_shards(folders: Sequence[Path], out: Path | None, replace: bool) -> Pa
         raise InputError("There is nothing to merge. Name the folder of each shard.")
     if out is not None and out.resolve() in {folder.resolve() for folder in folders}:
         raise InputError(f"{out} is one of the shards. Merge into a new folder.")
-    manifests = [run_manifest(folder) for folder in folders]
-    parts: dict[Key, list[pa.Table]] = defaultdict(list)
-    for folder, manifest in zip(folders, manifests, strict=True):
-        for cell in manifest["cells"]:
-            parts[cell["world"], cell["estimator"]] += filter(len, read_cell(folder, manifest, cell))
+    manifests, streams = zip(*map(read_run, folders), strict=True)
+    for folder, manifest, stream in zip(folders, manifests, streams, strict=True):
+        deque(stream.parts(), maxlen=0)  # Reading finds any damage.
         if mismatch := _mismatch(manifest, manifests[0]):
             raise InputError(f"{folder} and {folders[0]} are different runs: {mismatch}.")
     _check_whole([Shard(*manifest["shard"]) for manifest in manifests])
 
-    totals = {key: max(_replicates(manifest)[key] for manifest in manifests) for key in parts}
+    totals = {key: max(_replicates(manifest)[key] for manifest in manifests) for key in streams[0].wanted}
     cells = [
         cell | {"replicates": totals[cell["world"], cell["estimator"]]} for cell in manifests[0]["cells"]
     ]
@@ -37,7 +35,8 @@ def merge_shards(folders: Sequence[Path], out: Path | None, replace: bool) -> Pa
     folder = output_folder(out, "run", replace)
     write_manifest(folder, **merged)
     for key, total in totals.items():
-        for batch in filter(len, gather(sorted(parts[key], key=first_replicate), range(total))):
+        shares = (filter(len, stream.only([key]).parts()) for stream in streams)
+        for batch in filter(len, gather(heapq.merge(*shares, key=first_replicate), range(total))):
             FolderStore(folder).add(key, batch)
     return folder
 

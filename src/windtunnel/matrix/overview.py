@@ -72,10 +72,10 @@ def _notes(scores: Scores) -> dict[tuple[str, str], list[str]]:
             for pair in group.head(_MOST_SEESAWS).itertuples()
         )
         notes.setdefault(cell, []).append(f"seesaws (errors): {', '.join(pairs)}")
-    fits = scores.records.fits
-    for (world, estimator, status), group in fits[fits["status"] != "ok"].groupby([*CELL, "status"]):
-        reason = str(group["message"].fillna("").iloc[0]).strip().rpartition("\n")[2]
-        notes.setdefault((world, estimator), []).append(f"{len(group)} {status}: {reason}".removesuffix(": "))
+    for first in scores.statuses[scores.statuses["status"] != "ok"].sort_values("status").to_dict("records"):
+        reason = "" if pd.isna(first["message"]) else first["message"].strip().rpartition("\n")[2]
+        note = f"{first['count']} {first['status']}: {reason}".removesuffix(": ")
+        notes.setdefault((first["world"], first["estimator"]), []).append(note)
     return notes
 
 

@@ -10,6 +10,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 KEYS = ["world", "estimator", "replicate"]
+Key = tuple[str, str]
+"""A cell: its world and its estimator."""
 
 _TEXT, _NUMBER, _WHOLE = pa.string(), pa.float64(), pa.int64()
 _INTERVAL = {"estimate": _NUMBER, "lower": _NUMBER, "upper": _NUMBER}

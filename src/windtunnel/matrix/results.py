@@ -9,11 +9,13 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
-from windtunnel.core.errors import unknown
+from windtunnel.core.errors import InputError, unknown
 from windtunnel.io.writing import write_csv, write_text
 from windtunnel.matrix import overview, tables
+from windtunnel.matrix.batch import Batch
 from windtunnel.matrix.records import Records
 from windtunnel.matrix.score import CELL, ROW, Scores
+from windtunnel.matrix.stream import Source
 from windtunnel.matrix.suite import Suite
 from windtunnel.matrix.verdict import Bounds
 
@@ -23,7 +25,8 @@ if TYPE_CHECKING:
 
 @dataclass(repr=False, eq=False)
 class Results:
-    records: Records
+    source: Source
+    """The records, or a stream of them if they were not to be kept."""
     worlds: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
     """Each world's story and broken assumption, by label."""
     folder: Path | None = None
@@ -33,12 +36,18 @@ class Results:
 
     @classmethod
     def from_manifest(
-        cls, records: Records, manifest: Mapping[str, Any], folder: Path | None = None
+        cls, source: Source, manifest: Mapping[str, Any], folder: Path | None = None
     ) -> "Results":
         """Score a stored run, and judge its suite's expectations if it has any."""
         suite = manifest.get("suite")
-        expectations = Suite.from_document(suite["cells"]).judge(records) if suite else None
-        return cls(records, manifest["worlds"], folder, expectations, manifest)
+        expectations = Suite.from_document(suite["cells"]).judge(source) if suite else None
+        return cls(source, manifest["worlds"], folder, expectations, manifest)
+
+    @property
+    def records(self) -> Records:
+        if not isinstance(self.source, Records):
+            raise InputError("This needs the records, and `keep_records` was False. `load` the run's folder.")
+        return self.source
 
     def select(self, world: str | None = None, estimator: str | None = None) -> "Results":
         """The results of one world, one estimator or one cell."""
@@ -52,7 +61,7 @@ class Results:
 
     @cached_property
     def scores(self) -> Scores:
-        return Scores(self.records)
+        return Scores(self.source)
 
     @property
     def passed(self) -> bool:
@@ -73,7 +82,7 @@ class Results:
 
     def errors(self) -> pd.DataFrame:
         """Each estimate of each `ok` fit, with its error, relative error, width and whether it covered."""
-        return self.scores.errors.reset_index(drop=True)
+        return Batch(self.records).errors.reset_index(drop=True)
 
     def seesaw(self) -> pd.DataFrame:
         """For each pair of main estimands: the mean posterior correlation, and that of the actual errors."""
@@ -85,15 +94,15 @@ class Results:
 
     def coefficients(self) -> pd.DataFrame:
         """For each term: its mean, mean absolute size, width, and how often its interval excludes zero."""
-        return tables.coefficients(self.records)
+        return tables.coefficients(self.scores)
 
     def measures(self) -> pd.DataFrame:
         """The mean of each number recorded about a whole fit, such as regret or effective sample size."""
-        return tables.measures(self.records)
+        return tables.measures(self.scores)
 
     def to_xarray(self) -> "xr.Dataset":
         """Errors by world, estimator, estimand and replicate; NaN where a fit was not `ok`."""
-        estimates = self.scores.errors.drop(columns=["main", "scale"]).set_index([*ROW, "replicate"])
+        estimates = self.errors().drop(columns=["main", "scale"]).set_index([*ROW, "replicate"])
         status = self.records.fits.set_index([*CELL, "replicate"])[["status"]].astype(object)
         return estimates.to_xarray().merge(status.to_xarray(), join="outer")
 

@@ -25,9 +25,10 @@ from windtunnel.matrix import pools
 from windtunnel.matrix.identity import describe_cells, differences, edited
 from windtunnel.matrix.messages import progress_bar, replay_line, say, users_frames
 from windtunnel.matrix.plan import OPENING, Cell, Shard, ShardLike
-from windtunnel.matrix.records import Records, to_part
+from windtunnel.matrix.records import Key, Records, to_part
 from windtunnel.matrix.schedule import Backlog, Scheduler
-from windtunnel.matrix.store import FolderStore, MemoryStore, gather, replicate_shard
+from windtunnel.matrix.store import FolderStore, MemoryStore, gather, replicate_shard, stream_of
+from windtunnel.matrix.stream import Stream
 from windtunnel.matrix.tally import Tally
 
 TIMEOUT = 900.0
@@ -114,11 +115,11 @@ class Run:
         for cell, target in targets.items():
             entry, tally = self._entries[cell], self._tallies[cell]
             entry["replicates"] = max(entry["replicates"], whole_number("replicates", target, 1))
-            backlogs.append(Backlog(cell, tally, tally.missing(entry["replicates"], self._shard)))
+            backlogs.append(Backlog(cell, tally, self._shard.share(entry["replicates"])))
         self._write_manifest()
         finished = False
         try:
-            with progress_bar(sum(len(backlog.waiting) for backlog in backlogs), self._progress) as advance:
+            with progress_bar(sum(backlog.waiting for backlog in backlogs), self._progress) as advance:
                 for cell, rows in self._scheduler.work(backlogs):
                     part = to_part(rows)
                     self._store.add(cell.key, part)
@@ -134,13 +135,14 @@ class Run:
         for cell in targets:
             self._report_failure(cell)
 
-    def records(self, cells: Iterable[Cell] | None = None) -> Records:
+    def stream(self, cells: Iterable[Key] | None = None) -> Stream:
         """The replicates asked for so far, even if the folder holds more."""
-        chosen = self.cells if cells is None else cells
-        return Records.from_parts(batch for cell in chosen for batch in self._batches(cell))
+        store = self._store
+        every = stream_of(self.manifest, lambda key, wanted: gather(store.parts(key), wanted))
+        return every if cells is None else every.only(cells)
 
-    def _batches(self, cell: Cell) -> Iterable[pa.Table]:
-        return gather(self._store.parts(cell.key), self._shard.share(self._entries[cell]["replicates"]))
+    def records(self) -> Records:
+        return self.stream().load()
 
     def _pool(self) -> pools.Pool:
         if self.manifest["in_process"]:

@@ -8,7 +8,7 @@ from time import monotonic
 
 import numpy as np
 
-from windtunnel.matrix.plan import OPENING, Cell, Shard
+from windtunnel.matrix.plan import OPENING, Cell
 from windtunnel.matrix.pools import Pool
 from windtunnel.matrix.records import Row
 from windtunnel.matrix.tally import Tally
@@ -17,28 +17,36 @@ _BATCH_SECONDS = 0.5
 _LARGEST_BATCH = 2000
 
 
-@dataclass(eq=False)
 class Backlog:
-    """The replicates of one cell that are neither done nor under way."""
+    """The replicates of one cell that are neither done nor under way. Only the next few are listed."""
 
-    cell: Cell
-    tally: Tally
-    waiting: np.ndarray
-    running: int = 0
+    def __init__(self, cell: Cell, tally: Tally, wanted: range) -> None:
+        self.cell, self.tally = cell, tally
+        self.waiting, self.running = tally.count_missing(wanted), 0
+        self._next, self._later = np.zeros(0, dtype=np.int64), wanted
+        self._look_ahead()
 
     def available(self) -> int:
         """Later replicates wait on the opening ones, so whether a cell stops never depends on timing."""
         if self.tally.cleared:
-            return len(self.waiting)
-        if len(self.waiting) and self.waiting[0] >= OPENING and not self.running:
+            return self.waiting
+        if self.waiting and self._next[0] >= OPENING and not self.running:
             # Other shards own the remaining opening replicates, but this one needs their outcome.
-            self.waiting = np.concatenate([self.tally.missing(OPENING, Shard())[:1], self.waiting])
-        return int(np.searchsorted(self.waiting, OPENING))
+            borrowed = self.tally.missing(range(OPENING))[:1]
+            self._next, self.waiting = np.concatenate([borrowed, self._next]), self.waiting + len(borrowed)
+        return int(np.searchsorted(self._next, OPENING))
 
     def take(self, count: int) -> list[int]:
-        taken, self.waiting = self.waiting[:count], self.waiting[count:]
+        taken, self._next = self._next[:count], self._next[count:]
+        self.waiting -= len(taken)
         self.running += 1
+        self._look_ahead()
         return taken.tolist()
+
+    def _look_ahead(self) -> None:
+        while self._later and len(self._next) < _LARGEST_BATCH:
+            self._next = np.concatenate([self._next, self.tally.missing(self._later[:_LARGEST_BATCH])])
+            self._later = self._later[_LARGEST_BATCH:]
 
 
 @dataclass
@@ -88,10 +96,10 @@ class Scheduler:
 
     def _nearly_done(self, backlogs: Iterable[Backlog]) -> bool:
         """Whether the busy lanes will finish before another could compile."""
-        left = [backlog for backlog in backlogs if len(backlog.waiting) and not backlog.tally.stopped]
+        left = [backlog for backlog in backlogs if backlog.waiting and not backlog.tally.stopped]
         if not all(backlog.cell in self._per_fit for backlog in left):
             return False
-        seconds = sum(len(backlog.waiting) * self._per_fit[backlog.cell] for backlog in left)
+        seconds = sum(backlog.waiting * self._per_fit[backlog.cell] for backlog in left)
         return seconds < min(self._first_fit[backlog.cell.estimator_label] for backlog in left)
 
     def _size(self, lane: int, backlog: Backlog, width: int) -> int:

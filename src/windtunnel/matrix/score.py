@@ -1,166 +1,263 @@
-"""From records to errors, and from errors to the measures of each world, estimator and estimand."""
+"""The measures of each world, estimator and estimand, summed over batches of fits."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from windtunnel.matrix.intervals import Groups, Mean, Share, Size, divide, linearised_ratio
-from windtunnel.matrix.records import Records
+from windtunnel.matrix.batch import ROUNDING, Batch, excludes_zero, numbers
+from windtunnel.matrix.intervals import Mean, Share, Size, divide, linearised_ratio
+from windtunnel.matrix.median import medians
+from windtunnel.matrix.records import Key, Records
+from windtunnel.matrix.stream import Source, Stream, in_memory
+from windtunnel.matrix.totals import Firsts, Means, grouped, locate
 
 CELL = ["world", "estimator"]
 FIT = [*CELL, "replicate"]
 ROW = [*CELL, "estimand"]
-CellKey = tuple[str, str]
+CellKey = Key
 
-_ROUNDING = 1e-9  # A truth this small beside the total effect is zero.
-_NEAR_ZERO = 0.01  # An interval this near zero, beside the total effect, covers a zero truth.
+SAMPLE = 1000
+MOST_MESSAGES = 1000
+_LONGEST_MESSAGE = 300
 _VARIES = 0.05  # A truth whose SD is under this share of its size leaves nothing to track.
 
 
-def grouped(frame: pd.DataFrame, keys: list[str]) -> tuple[pd.DataFrame, Groups]:
-    """The distinct keys in order of appearance, and each row's place among them."""
-    codes = frame.groupby(keys, sort=False, observed=True).ngroup().to_numpy(dtype=np.intp)
-    firsts = np.unique(codes, return_index=True)[1]
-    return frame[keys].iloc[firsts].reset_index(drop=True), Groups(codes, len(firsts))
-
-
-def by_cell(records: Records, cells: Sequence[CellKey]) -> dict[CellKey, Records]:
-    places = {name: table.groupby(CELL).indices for name, table in records.tables().items()}
-    return {
-        cell: Records(**{name: records[name].iloc[found.get(cell, [])] for name, found in places.items()})
-        for cell in cells
-    }
-
-
-def from_ok_fits(table: pd.DataFrame, fits: pd.DataFrame) -> pd.DataFrame:
-    others = fits.loc[fits["status"] != "ok", FIT]
-    if others.empty or table.empty:
-        return table
-    return table[~pd.MultiIndex.from_frame(table[FIT]).isin(pd.MultiIndex.from_frame(others))]
-
-
-def errors(records: Records) -> pd.DataFrame:
-    """Each estimate of each `ok` fit against its truth. Without an interval, `covered` is NaN."""
-    rows = from_ok_fits(records.estimates, records.fits)
-    rows = rows[np.isfinite(rows["estimate"].to_numpy(dtype=np.float64))]
-    truth, scale, estimate, lower, upper = (
-        rows[name].to_numpy(dtype=np.float64) for name in ("truth", "scale", "estimate", "lower", "upper")
-    )
-    zero = (truth == 0) | (np.abs(truth) <= _ROUNDING * scale)
-    size = np.where(zero, scale, np.abs(truth))
-    slack = np.where(zero, _NEAR_ZERO * np.nan_to_num(scale), 0.0)
-    width = upper - lower
-    return rows.assign(
-        error=estimate - truth,
-        rel_error=divide(estimate - truth, size),
-        covered=np.where(np.isnan(width), np.nan, (lower - slack <= truth) & (truth <= upper + slack)),
-        width=width,
-        rel_width=divide(width, size),
-    )
-
-
-def alarm_firings(records: Records) -> pd.DataFrame:
-    """A row for each alarm in each `ok` fit, and one for `any`. An alarm that a fit left out did not fire."""
-    fits = records.fits.loc[records.fits["status"] == "ok", FIT]
-    reported = records.alarms[[*FIT, "alarm", "fired"]]
-    reported = pd.concat([reported, reported.assign(alarm="any")])
-    names = pd.concat([reported[[*CELL, "alarm"]], fits[CELL].assign(alarm="any")]).drop_duplicates()
-    names = names.sort_values("alarm", key=lambda alarm: alarm == "any", kind="stable")
-    fired = reported[reported["fired"].astype(bool)].drop_duplicates()
-    table = fits.merge(names, on=CELL).merge(fired, on=[*FIT, "alarm"], how="left")
-    return table.assign(fired=table["fired"].notna())
-
-
 class Scores:
-    """Every measure as an array with one entry for each of `rows`."""
+    """Every measure as an array with one entry for each of `rows`. Nothing here grows with the replicates."""
 
-    def __init__(self, records: Records) -> None:
-        self.records = records
-        self.errors = errors(records)
-        cells, by_cell = grouped(records.fits, CELL)
-        status = records.fits["status"]
+    def __init__(self, source: Source) -> None:
+        source = in_memory(source)
+        self._source = Batch(source) if isinstance(source, Records) else source
+        self._totals: dict[Statistic, Any] = {}
+        self.statuses = self._total(_statuses).rows
+        """For each cell and status: its first fit, and the `count` of them."""
+        cells, by_cell = grouped(self.statuses, CELL)
+        status, count = self.statuses["status"].to_numpy(), self.statuses["count"].to_numpy()
         self.cells = cells.assign(
-            replicates=by_cell.sum().astype(int),
-            not_ok=by_cell.sum((status != "ok").to_numpy()).astype(int),
-            skipped=by_cell.sum((status != "skipped").to_numpy()) == 0,
+            replicates=by_cell.sum(count).astype(int),
+            not_ok=by_cell.sum(count * (status != "ok")).astype(int),
+            skipped=by_cell.sum(status != "skipped") == 0,
         )
+        self.fits = int(count.sum())
+        self.asked = self._total(_asked).rows
+        """The estimands in the records, and whether they were `given` an estimate."""
         self.rows = self.cells.merge(self._estimands(), on=CELL)
-        scored, groups = grouped(self.errors, ROW)
-        places = pd.MultiIndex.from_frame(self.rows[ROW]).get_indexer(pd.MultiIndex.from_frame(scored))
-        self.groups = Groups(places[groups.codes], len(self.rows))
+        self._means = self._total(_errors).at(self.rows[ROW])
         self.replicates = self.rows["replicates"].to_numpy()
         self.skipped = self.rows["skipped"].to_numpy()
+        self.answered = self.mean("error").n
         # A fit that leaves out an estimand has failed for that estimand.
-        self.failures = Share(self.replicates, np.where(self.skipped, 0, self.replicates - self.groups.sum()))
+        self.failures = Share(self.replicates, np.where(self.skipped, 0, self.replicates - self.answered))
+
+    def batches(self) -> Iterator[Batch]:
+        return (
+            map(Batch, self._source.batches()) if isinstance(self._source, Stream) else iter([self._source])
+        )
+
+    def _total(self, statistic: "Statistic") -> Any:
+        """Reading is dear, so one reading of a stream serves every statistic that it can."""
+        if statistic not in self._totals:
+            together = [statistic]
+            if isinstance(self._source, Stream):
+                together = next(reading for reading in _READINGS if statistic in reading)
+            totals: dict[Statistic, Any] = {}
+            for batch in self.batches():
+                for each in together:
+                    totals[each] = totals[each] + each(self, batch) if each in totals else each(self, batch)
+            self._totals |= totals
+        return self._totals[statistic]
 
     def _estimands(self) -> pd.DataFrame:
         """What each cell estimated. One that estimated nothing still gets a row for each main estimand."""
-        asked = self.records.estimates
-        given = asked.loc[asked["estimate"].notna(), [*ROW, "main"]].drop_duplicates(ROW)
-        empty = self.cells[CELL].merge(given[CELL].drop_duplicates(), how="left", indicator=True)
-        empty = empty.loc[empty["_merge"] == "left_only", CELL]
+        given = self.asked.loc[self.asked["given"], [*ROW, "main"]]
+        empty = self.cells.loc[locate(self.cells, given, CELL) < 0, CELL]
         if empty.empty:
             return given
-        mains = asked.loc[asked["main"].astype(bool), ["world", "estimand"]].drop_duplicates()
+        mains = self.asked.loc[self.asked["main"].astype(bool), ["world", "estimand"]].drop_duplicates()
         return pd.concat(
             [given, empty.merge(mains, how="left").fillna({"estimand": "all"}).assign(main=True)]
         )
 
-    def column(self, name: str) -> np.ndarray:
-        return self.errors[name].to_numpy(dtype=np.float64)
-
     def mean(self, name: str) -> Mean:
-        return Mean.of(self.column(name), self.groups)
+        return self._means[name]
+
+    def mean_where_given(self, name: str) -> np.ndarray:
+        return self.mean(f"given_{name}").value
 
     @cached_property
+    def decides(self) -> np.ndarray:
+        """Which rows are main estimands, or belong to a cell that estimated no main one."""
+        main, groups = self.rows["main"].to_numpy(dtype=bool), grouped(self.rows, CELL)[1]
+        return main | (groups.sum(main) == 0)[groups.codes]
+
+    @property
     def rel_bias(self) -> Mean:
         return self.mean("rel_error")
 
-    @cached_property
+    @property
     def rmse(self) -> Size:
-        return Size(Mean.of(self.column("error") ** 2, self.groups), root=True)
+        return Size(self.mean("square"), root=True)
 
-    @cached_property
+    @property
     def coverage(self) -> Share:
         """NaN for an estimator without intervals. Where only some fits lack one, those count as misses."""
-        covered = self.column("covered")
-        has_intervals = self.groups.sum(~np.isnan(covered)) > 0
-        return Share(self.groups.sum(), np.where(has_intervals, self.groups.sum(covered == 1), np.nan))
-
-    def mean_where_given(self, name: str) -> np.ndarray:
-        values = self.column(name)
-        return divide(self.groups.sum(np.nan_to_num(values)), self.groups.sum(~np.isnan(values)))
+        return Share(self.answered, self.mean("given_covered").hits)
 
     @cached_property
     def unexplained(self) -> Size:
         """RMSE / sd(truth), which is 1 − skill; NaN where the truth does not vary."""
-        return Size(Mean.of(self.unexplained_squares, self.groups), root=True)
+        return Size(self._total(_unexplained).at(self.rows[ROW])["square"], root=True)
 
-    @cached_property
-    def unexplained_squares(self) -> np.ndarray:
-        groups, truth = self.groups, self.column("truth")
-        squares = groups.centre(truth) ** 2
-        spread = np.sqrt(divide(groups.mean(squares), groups.mean(truth**2)))
-        estimate = self.column("estimate")
-        is_constant = groups.mean(groups.centre(estimate) ** 2) <= _ROUNDING**2 * groups.mean(estimate**2)
-        varies = spread > np.where(is_constant, _ROUNDING, _VARIES)
-        squares = np.where(varies[groups.codes], squares, 0)
-        return linearised_ratio(self.column("error") ** 2, squares, groups)
-
-    @cached_property
-    def firings(self) -> pd.DataFrame:
-        return alarm_firings(self.records)
+    def unexplained_squares(self, batch: Batch) -> np.ndarray:
+        truth, estimate = self.mean("truth"), self.mean("estimate")
+        spread = np.sqrt(divide(truth.variance, truth.variance + truth.value**2))
+        is_constant = estimate.variance <= ROUNDING**2 * (estimate.variance + estimate.value**2)
+        variance = np.where(spread > np.where(is_constant, ROUNDING, _VARIES), truth.variance, 0)
+        rows = locate(batch.errors, self.rows, ROW)
+        error, own = numbers(batch.errors, "error", "truth")
+        means = self.mean("square").value[rows], variance[rows]
+        return linearised_ratio(error**2, (own - truth.value[rows]) ** 2, means)
 
     @cached_property
     def alarms(self) -> pd.DataFrame:
-        keys, groups = grouped(self.firings, [*CELL, "alarm"])
-        share = Share.of(self.firings["fired"], groups)
-        return keys.assign(rate=share.value, fired=share.hits, fits=share.n)
+        """Among the `ok` fits of each cell. An alarm that a fit left out did not fire."""
+        ok = self.statuses.loc[self.statuses["status"] == "ok", [*CELL, "count"]]
+        named = self._total(_alarms).rows[[*CELL, "alarm"]]
+        named = pd.concat([named[named["alarm"] != "any"], ok[CELL].assign(alarm="any")])
+        table, fired = ok.merge(named, on=CELL), self._total(_fired).rows
+        hits = np.append(fired["count"].to_numpy(), 0.0)[locate(table, fired, [*CELL, "alarm"])]
+        share = Share(table.pop("count").to_numpy(dtype=np.float64), hits)
+        return table.assign(rate=share.value, fired=share.hits, fits=share.n)
 
     @cached_property
     def warned(self) -> Share:
         """How often any alarm fired in each row's cell."""
         counts = self.rows[CELL].merge(self.alarms[self.alarms["alarm"] == "any"], how="left")
-        return Share(counts["fits"].to_numpy(dtype=np.float64), counts["fired"].to_numpy(dtype=np.float64))
+        return Share(*numbers(counts, "fits", "fired"))
+
+    def error_pairs(self, batch: Batch) -> pd.DataFrame:
+        """For each fit and pair of main `rows`: each error less its bias, and any posterior correlation."""
+        errors = batch.errors.loc[batch.errors["main"].astype(bool), [*FIT, "estimand", "error"]]
+        rows = locate(errors, self.rows, ROW)
+        main = pd.DataFrame({"row": rows, "replicate": errors["replicate"].to_numpy()}).assign(
+            cell=locate(self.rows, self.cells, CELL)[rows],
+            place=locate(self.rows, self._total(_errors).keys, ROW)[rows],
+            error=errors["error"].to_numpy() - self.mean("error").value[rows],
+        )
+        both = main.merge(main, on=["cell", "replicate"])
+        both = both[both["place_x"] < both["place_y"]]
+        pairs = batch.records.pairs
+        x, y = (locate(pairs.assign(estimand=pairs[side]), self.rows, ROW) for side in ("first", "second"))
+        own = {name: np.tile(pairs[name].to_numpy(), 2) for name in ("replicate", "posterior_corr")}
+        either_way = pd.DataFrame({"row_x": np.append(x, y), "row_y": np.append(y, x), **own})
+        keys = ["row_x", "row_y", "replicate"]
+        return both.merge(either_way.drop_duplicates(keys), on=keys, how="left")
+
+    @property
+    def pairs(self) -> Means:
+        return self._total(_pairs)
+
+    @property
+    def coefficients(self) -> Means:
+        return self._total(_coefficients)
+
+    @property
+    def measures(self) -> Means:
+        return self._total(_measures)
+
+    @cached_property
+    def medians(self) -> np.ndarray:
+        """Of `measures`."""
+        keys = self.measures.keys
+        if keys.empty:
+            return np.zeros(0)
+        tables = (batch.ok("measures") for batch in self.batches())
+        return medians(((locate(t, keys, list(keys)), numbers(t, "value")[0]) for t in tables), len(keys))
+
+    @property
+    def messages(self) -> pd.DataFrame:
+        """Like `statuses`, for the first `MOST_MESSAGES` different messages of each that is not `ok`."""
+        return self._total(_messages).rows
+
+    @property
+    def sample(self) -> pd.DataFrame:
+        """The first `SAMPLE` errors of each deciding row. Replicates are independent, so they are fair."""
+        return self._total(_sample).rows
+
+
+Statistic = Callable[[Scores, Batch], Means | Firsts]
+
+
+def _statuses(scores: Scores, batch: Batch) -> Firsts:
+    return Firsts.of(batch.records.fits.reindex(columns=[*FIT, "status", "message"]), [*CELL, "status"])
+
+
+def _messages(scores: Scores, batch: Batch) -> Firsts:
+    fits = batch.records.fits.loc[~batch.is_ok, [*FIT, "status", "message"]]
+    fits = fits.assign(message=fits["message"].fillna("").str.slice(stop=_LONGEST_MESSAGE))
+    return Firsts.of(fits, [*CELL, "status", "message"], MOST_MESSAGES)
+
+
+def _asked(scores: Scores, batch: Batch) -> Firsts:
+    asked = batch.records.estimates
+    return Firsts.of(asked[[*ROW, "main"]].assign(given=asked["estimate"].notna()), [*ROW, "given"])
+
+
+def _errors(scores: Scores, batch: Batch) -> Means:
+    errors = batch.errors
+    return Means.of(
+        errors,
+        ROW,
+        {f"given_{name}": numbers(errors, name)[0] for name in ("covered", "width", "rel_width")},
+        **{name: errors[name] for name in ("truth", "estimate", "error", "rel_error")},
+        square=errors["error"] ** 2,
+        rel_size=errors["rel_error"].abs(),
+        se_square=errors["se"] ** 2,
+        excludes_zero=excludes_zero(errors),
+    )
+
+
+def _alarms(scores: Scores, batch: Batch) -> Firsts:
+    return Firsts.of(batch.records.alarms[[*CELL, "alarm"]], [*CELL, "alarm"])
+
+
+def _fired(scores: Scores, batch: Batch) -> Firsts:
+    return Firsts.of(batch.fired, [*CELL, "alarm"])
+
+
+def _coefficients(scores: Scores, batch: Batch) -> Means:
+    rows = batch.ok("coefficients")
+    value, lower, upper = numbers(rows, "estimate", "lower", "upper")
+    columns = {"estimate": value, "size": np.abs(value), "width": upper - lower}
+    return Means.of(rows, [*CELL, "term"], None, **columns, excludes_zero=excludes_zero(rows))
+
+
+def _measures(scores: Scores, batch: Batch) -> Means:
+    rows = batch.ok("measures")
+    return Means.of(rows, [*CELL, "measure"], value=rows["value"])
+
+
+def _unexplained(scores: Scores, batch: Batch) -> Means:
+    return Means.of(batch.errors, ROW, square=scores.unexplained_squares(batch))
+
+
+def _pairs(scores: Scores, batch: Batch) -> Means:
+    pairs = scores.error_pairs(batch)
+    x, y, posterior = numbers(pairs, "error_x", "error_y", "posterior_corr")
+    return Means.of(pairs, ["row_x", "row_y"], {"posterior_corr": posterior}, x=x, y=y, product=x * y)
+
+
+def _sample(scores: Scores, batch: Batch) -> Firsts:
+    rows = locate(batch.errors, scores.rows, ROW)
+    early = pd.Series(rows).groupby(rows).cumcount().to_numpy() < SAMPLE
+    return Firsts.of(batch.errors[early & scores.decides[rows]], [*ROW, "replicate"], SAMPLE)
+
+
+# The second needs the means that the first finds.
+_READINGS: tuple[list[Statistic], ...] = (
+    [_statuses, _messages, _asked, _errors, _alarms, _fired, _coefficients, _measures],
+    [_unexplained, _pairs, _sample],
+)

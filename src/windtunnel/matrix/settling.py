@@ -1,12 +1,12 @@
 """Add replicates, at pre-set looks, while a check is undecided."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 from windtunnel.matrix.check import Check, Finding
 from windtunnel.matrix.decision import FALSE_PASS, Look
-from windtunnel.matrix.records import Records
-from windtunnel.matrix.score import CellKey, Scores, by_cell
+from windtunnel.matrix.score import CellKey, Scores
+from windtunnel.matrix.stream import Source, by_cell
 
 
 @dataclass(frozen=True)
@@ -17,22 +17,21 @@ class Trial:
     false_fail: float = FALSE_PASS
     """Each check's chance of failing what truly holds."""
 
-    def judge(self, records: Records) -> list[Finding]:
-        """Judge these records as they are."""
-        scores = {cell: Scores(own) for cell, own in by_cell(records, list(self.looks)).items()}
-        totals = {cell: len(own.records.fits) for cell, own in scores.items()}
-        return [
-            finding for check in self.checks for finding in check.judge(scores, self._look(check, totals))
-        ]
+    def judge(self, source: Source) -> list[Finding]:
+        """Judge these records as they are. A check on a cell that they lack is left out."""
+        scores = self._scores(source, self.looks)
+        totals = {cell: own.fits for cell, own in scores.items()}
+        checks = [check for check in self.checks if scores.keys() >= set(check.cells)]
+        return [finding for check in checks for finding in check.judge(scores, self._look(check, totals))]
 
-    def settle(self, fetch: Callable[[dict[CellKey, int]], Records]) -> list[Finding]:
+    def settle(self, fetch: Callable[[dict[CellKey, int]], Source]) -> list[Finding]:
         """`fetch` gives the records of so many replicates of some cells, fitting them if need be."""
         totals = {cell: counts[0] for cell, counts in self.looks.items()}
         scores: dict[CellKey, Scores] = {}
         findings: dict[int, list[Finding]] = {}
         grown = dict(totals)
         while grown:
-            scores |= {cell: Scores(own) for cell, own in by_cell(fetch(grown), list(grown)).items()}
+            scores |= self._scores(fetch(grown), grown)
             wanted: list[CellKey] = []
             for place, check in enumerate(self.checks):
                 look = self._look(check, totals)
@@ -44,6 +43,10 @@ class Trial:
             grown = {cell: next(n for n in self.looks[cell] if n > totals[cell]) for cell in wanted}
             totals |= grown
         return [finding for found in findings.values() for finding in found]
+
+    def _scores(self, source: Source, cells: Iterable[CellKey]) -> dict[CellKey, Scores]:
+        checked = [cell for cell in cells if any(cell in check.cells for check in self.checks)]
+        return {cell: Scores(own) for cell, own in by_cell(source, checked).items()}
 
     def _look(self, check: Check, totals: Mapping[CellKey, int]) -> Look:
         last = any(totals[cell] >= self.looks[cell][-1] for cell in _lagging(check, totals))

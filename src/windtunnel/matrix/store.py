@@ -2,7 +2,8 @@
 
 import json
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from glob import glob
 from hashlib import blake2b
 from pathlib import Path
 from typing import Any
@@ -12,13 +13,13 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from windtunnel.core.errors import InputError
-from windtunnel.io.folders import RECORDS, read_manifest
+from windtunnel.io.folders import MANIFEST, RECORDS, read_manifest
 from windtunnel.io.writing import write_bytes, writing_to
 from windtunnel.matrix.plan import Shard
-from windtunnel.matrix.records import SCHEMA, Records
+from windtunnel.matrix.records import SCHEMA, Key
+from windtunnel.matrix.stream import Stream
 from windtunnel.matrix.tally import Tally
 
-Key = tuple[str, str]
 _BATCH = 2000
 
 
@@ -47,7 +48,7 @@ class FolderStore:
         write_bytes(content.getvalue().to_pybytes(), self._folder / name)
 
     def parts(self, key: Key) -> Iterator[pa.Table]:
-        for path in self._paths(key):
+        for path in map(self._folder.joinpath, self._names(key)):
             try:
                 file = pq.ParquetFile(pa.BufferReader(path.read_bytes()), page_checksum_verification=True)
                 yield file.read(use_threads=False).cast(SCHEMA)
@@ -57,13 +58,13 @@ class FolderStore:
 
     def discard(self, key: Key) -> int:
         """Delete a cell's parts, and say how many there were."""
-        paths = self._paths(key)
-        for path in paths:
-            path.unlink()
-        return len(paths)
+        names = self._names(key)
+        for name in names:
+            (self._folder / name).unlink()
+        return len(names)
 
-    def _paths(self, key: Key) -> list[Path]:
-        return sorted(self._folder.glob(f"{_prefix(key)}-*.parquet"))
+    def _names(self, key: Key) -> list[str]:
+        return sorted(glob(f"{_prefix(key)}-*.parquet", root_dir=self._folder))
 
 
 def _prefix(key: Key) -> str:
@@ -101,23 +102,6 @@ def replicate_shard(manifest: Mapping[str, Any]) -> Shard:
     return Shard() if manifest["whole_cells"] else Shard(*manifest["shard"])
 
 
-def read_cell(folder: Path, manifest: Mapping[str, Any], cell: Mapping[str, Any]) -> Iterator[pa.Table]:
-    """A cell's fits. A damaged one is refused, lest a part pass for the whole."""
-    key, shard, tally = (cell["world"], cell["estimator"]), replicate_shard(manifest), Tally()
-
-    def counted() -> Iterator[pa.Table]:
-        for part in FolderStore(folder).parts(key):
-            tally.enter(part)
-            yield part
-
-    yield from gather(counted(), shard.share(cell["replicates"]))
-    if missing := len(tally.missing(cell["replicates"], shard)):
-        raise InputError(
-            f"{folder} is damaged: {missing} fits of {key[1]} on {key[0]} are missing. "
-            "Run its command again to complete it."
-        )
-
-
 def run_manifest(folder: Path) -> dict[str, Any]:
     manifest = read_manifest(folder)
     if "whole_cells" not in manifest:
@@ -127,7 +111,48 @@ def run_manifest(folder: Path) -> dict[str, Any]:
     return manifest
 
 
-def read_run(folder: Path | str) -> tuple[dict[str, Any], Records]:
-    manifest = run_manifest(Path(folder))
-    batches = (batch for cell in manifest["cells"] for batch in read_cell(Path(folder), manifest, cell))
-    return manifest, Records.from_parts(batches)
+def stream_of(manifest: Mapping[str, Any], read: Callable[[Key, range], Iterator[pa.Table]]) -> Stream:
+    """The replicates that a manifest asks for, as it now stands."""
+    shard = replicate_shard(manifest)
+    return Stream(
+        {(c["world"], c["estimator"]): shard.share(c["replicates"]) for c in manifest["cells"]}, read
+    )
+
+
+def read_run(folder: Path) -> tuple[dict[str, Any], Stream]:
+    """Reading refuses a damaged cell, lest a part pass for the whole, and a folder that has changed since."""
+    stamp, manifest = _stamp(folder), run_manifest(folder)
+
+    def refuse_a_change() -> None:
+        if _stamp(folder) != stamp:
+            raise InputError(
+                f"{folder} changed while it was being read. Try again when nothing writes to it."
+            )
+
+    def read(key: Key, wanted: range) -> Iterator[pa.Table]:
+        tally = Tally()
+
+        def counted() -> Iterator[pa.Table]:
+            for part in FolderStore(folder).parts(key):
+                refuse_a_change()
+                tally.enter(part)
+                yield part
+
+        yield from gather(counted(), wanted)
+        refuse_a_change()
+        if missing := tally.count_missing(wanted):
+            raise InputError(
+                f"{folder} is damaged: {missing} fits of {key[1]} on {key[0]} are missing. "
+                "Run its command again to complete it."
+            )
+
+    return manifest, stream_of(manifest, read)
+
+
+def _stamp(folder: Path) -> tuple[int, int] | None:
+    """Whatever adds fits to a folder writes its manifest first."""
+    try:
+        status = (folder / MANIFEST).stat()
+    except OSError:
+        return None
+    return status.st_ino, status.st_mtime_ns

@@ -15,9 +15,9 @@ from windtunnel.matrix.check import BandCheck, Check, VerdictCheck
 from windtunnel.matrix.decision import looks
 from windtunnel.matrix.intervals import Band
 from windtunnel.matrix.measures import MEASURES
-from windtunnel.matrix.records import Records
 from windtunnel.matrix.score import CELL, CellKey
 from windtunnel.matrix.settling import Trial
+from windtunnel.matrix.stream import Source
 from windtunnel.matrix.verdict import VERDICTS
 
 FALSE_FAIL = 0.005
@@ -141,12 +141,11 @@ class Suite:
             checks, {cell: self.looks[cell] for cell in cells}, FALSE_FAIL / max(len(self.checks), 1)
         )
 
-    def settle(self, cells: list[CellKey], fetch: Callable[[dict[CellKey, int]], Records]) -> None:
+    def settle(self, cells: list[CellKey], fetch: Callable[[dict[CellKey, int]], Source]) -> None:
         self._trial(cells).settle(fetch)
 
-    def judge(self, records: Records) -> pd.DataFrame:
+    def judge(self, source: Source) -> pd.DataFrame:
         """The expectations on the cells that these records hold."""
-        held = set(records.fits[CELL].drop_duplicates().itertuples(index=False, name=None))
-        findings = self._trial([cell for cell in self.looks if cell in held]).judge(records)
+        findings = self._trial(list(self.looks)).judge(source)
         columns = [*CELL, "expected", "measured", "replicates", "failed", "outcome", "advice"]
         return pd.DataFrame(map(asdict, findings), columns=columns)

@@ -3,25 +3,23 @@
 import numpy as np
 import pandas as pd
 
-from windtunnel.matrix.intervals import Groups, Mean, Share, divide
-from windtunnel.matrix.records import Records
-from windtunnel.matrix.score import CELL, FIT, ROW, Scores, from_ok_fits, grouped
+from windtunnel.matrix.intervals import Share, divide
+from windtunnel.matrix.score import CELL, ROW, Scores
+from windtunnel.matrix.totals import grouped
 from windtunnel.matrix.verdict import Bounds, named, possible, worst_possible
-
-PAIR = [*CELL, "first", "second"]
 
 
 def summary(scores: Scores, bounds: Bounds) -> pd.DataFrame:
     bias = scores.mean("error")
     return scores.rows[[*ROW, "replicates"]].assign(
         failed=scores.failures.hits.astype(int),
-        truth=scores.groups.mean(scores.column("truth")),
+        truth=scores.mean("truth").value,
         bias=bias.value,
         bias_mcse=bias.mcse,
         rel_bias=scores.rel_bias.value,
         rel_bias_mcse=scores.rel_bias.mcse,
         rmse=scores.rmse.value,
-        rel_mae=scores.groups.mean(np.abs(scores.column("rel_error"))),
+        rel_mae=scores.mean("rel_size").value,
         coverage=scores.coverage.value,
         coverage_mcse=scores.coverage.mcse,
         rel_width=scores.mean_where_given("rel_width"),
@@ -32,10 +30,8 @@ def summary(scores: Scores, bounds: Bounds) -> pd.DataFrame:
 
 def deciding_rows(scores: Scores) -> list[np.ndarray]:
     """For each cell, the places of its main estimands, or of all if it estimated no main one."""
-    main = scores.rows["main"].to_numpy(dtype=bool)
     groups = grouped(scores.rows, CELL)[1]
-    decides = main | (groups.sum(main) == 0)[groups.codes]
-    return [np.flatnonzero(decides & (groups.codes == cell)) for cell in range(groups.size)]
+    return [np.flatnonzero(scores.decides & (groups.codes == cell)) for cell in range(groups.size)]
 
 
 def verdicts(scores: Scores, bounds: Bounds) -> pd.DataFrame:
@@ -50,9 +46,9 @@ def verdicts(scores: Scores, bounds: Bounds) -> pd.DataFrame:
 def details(scores: Scores) -> pd.DataFrame:
     """The classical measures of a simulation study, each with its Monte Carlo error."""
     bias, square = scores.mean("error"), scores.rmse.mean
-    variance = Mean.of(scores.column("se") ** 2, scores.groups)
+    variance = scores.mean("se_square")
     empirical, modelled = bias.mcse * np.sqrt(bias.n), np.sqrt(variance.value)
-    power = Share.of(excludes_zero(scores.errors), scores.groups)
+    power = Share(bias.n, scores.mean("excludes_zero").hits)
     return scores.rows[ROW].assign(
         empirical_se=empirical,
         empirical_se_mcse=divide(empirical, np.sqrt(2 * np.maximum(bias.n - 1, 0))),
@@ -66,56 +62,33 @@ def details(scores: Scores) -> pd.DataFrame:
     )
 
 
-def excludes_zero(table: pd.DataFrame) -> np.ndarray:
-    return np.where(table["lower"].isna(), np.nan, (table["lower"] > 0) | (table["upper"] < 0))
-
-
-def error_pairs(scores: Scores) -> pd.DataFrame:
-    """For each fit and pair of main estimands: both errors, and the posterior correlation if it has one."""
-    main = scores.errors.loc[scores.errors["main"].astype(bool), [*FIT, "estimand", "error"]]
-    main = main.assign(place=grouped(main, ROW)[1].codes)
-    first, second = (
-        main.rename(columns={"estimand": side, "error": f"{side}_error"}) for side in ("first", "second")
-    )
-    both = first.merge(second, on=FIT)
-    both = both[both["place_x"] < both["place_y"]].drop(columns=["place_x", "place_y"])
-    stored = scores.records.pairs
-    either_way = pd.concat([stored, stored.rename(columns={"first": "second", "second": "first"})])
-    return both.merge(either_way.drop_duplicates([*PAIR, "replicate"]), on=[*PAIR, "replicate"], how="left")
-
-
 def seesaw(scores: Scores) -> pd.DataFrame:
-    pairs = error_pairs(scores)
-    keys, groups = grouped(pairs, PAIR)
-    return keys.assign(
-        posterior_corr=pairs["posterior_corr"].astype(float).groupby(groups.codes).mean().to_numpy(),
-        error_corr=_correlation(pairs["first_error"].to_numpy(), pairs["second_error"].to_numpy(), groups),
+    pairs = scores.pairs
+    first, second = (scores.rows.iloc[pairs.keys[side]].reset_index() for side in ("row_x", "row_y"))
+    x, y = pairs["x"], pairs["y"]
+    covariance = pairs["product"].value - x.value * y.value
+    return first[CELL].assign(
+        first=first["estimand"],
+        second=second["estimand"],
+        posterior_corr=pairs["posterior_corr"].value,
+        error_corr=np.clip(divide(covariance, np.sqrt(x.variance * y.variance)), -1, 1),
     )
 
 
-def _correlation(first: np.ndarray, second: np.ndarray, groups: Groups) -> np.ndarray:
-    first, second = groups.centre(first), groups.centre(second)
-    return divide(groups.sum(first * second), np.sqrt(groups.sum(first**2) * groups.sum(second**2)))
-
-
-def coefficients(records: Records) -> pd.DataFrame:
-    rows = from_ok_fits(records.coefficients, records.fits)
-    keys, groups = grouped(rows, [*CELL, "term"])
-    estimate, size = Mean.of(rows["estimate"], groups), Mean.of(rows["estimate"].abs(), groups)
-    return keys.assign(
+def coefficients(scores: Scores) -> pd.DataFrame:
+    terms = scores.coefficients
+    estimate, size = terms["estimate"], terms["size"]
+    return terms.keys.assign(
         fits=estimate.n.astype(int),
         estimate=estimate.value,
         estimate_mcse=estimate.mcse,
         size=size.value,
         size_mcse=size.mcse,
-        width=groups.mean((rows["upper"] - rows["lower"]).to_numpy(dtype=np.float64)),
-        excludes_zero=groups.mean(excludes_zero(rows)),
+        width=terms["width"].value,
+        excludes_zero=terms["excludes_zero"].value,
     )
 
 
-def measures(records: Records) -> pd.DataFrame:
-    rows = from_ok_fits(records.measures, records.fits)
-    keys, groups = grouped(rows, [*CELL, "measure"])
-    mean = Mean.of(rows["value"], groups)
-    median = rows["value"].groupby(groups.codes).median().to_numpy()
-    return keys.assign(fits=mean.n.astype(int), mean=mean.value, mcse=mean.mcse, median=median)
+def measures(scores: Scores) -> pd.DataFrame:
+    keys, mean = scores.measures.keys, scores.measures["value"]
+    return keys.assign(fits=mean.n.astype(int), mean=mean.value, mcse=mean.mcse, median=scores.medians)

@@ -3,7 +3,7 @@
 import numpy as np
 import pyarrow as pa
 
-from windtunnel.matrix.plan import OPENING, Shard
+from windtunnel.matrix.plan import OPENING
 
 
 class Tally:
@@ -22,12 +22,17 @@ class Tally:
             first = part.select(["replicate", "status", "message", "traceback"]).filter(replicates < OPENING)
             self.opening |= {row["replicate"]: row for row in first.to_pylist()}
 
-    def missing(self, target: int, shard: Shard) -> np.ndarray:
+    def missing(self, wanted: range) -> np.ndarray:
+        return np.flatnonzero(self._lacks(wanted)) * wanted.step + wanted.start
+
+    def count_missing(self, wanted: range) -> int:
+        return int(np.count_nonzero(self._lacks(wanted)))
+
+    def _lacks(self, wanted: range) -> np.ndarray:
         if self.stopped:
-            return np.zeros(0, dtype=np.int64)
-        self._reach(target)
-        share = shard.share(target)
-        return np.flatnonzero(~self._done[share.start : share.stop : share.step]) * share.step + share.start
+            return np.zeros(0, dtype=bool)
+        self._reach(wanted.stop)
+        return ~self._done[wanted.start : wanted.stop : wanted.step]
 
     @property
     def cleared(self) -> bool:

@@ -10,8 +10,7 @@ import pandas as pd
 
 from windtunnel.matrix.overview import percent
 from windtunnel.matrix.results import Results
-from windtunnel.matrix.score import CELL
-from windtunnel.matrix.tables import deciding_rows
+from windtunnel.matrix.score import CELL, MOST_MESSAGES, ROW
 from windtunnel.matrix.verdict import VERDICTS
 from windtunnel.report.formatting import counted
 from windtunnel.report.gallery import cell_gallery
@@ -20,8 +19,7 @@ from windtunnel.report.parts import Code, Folded, Part, Section, Table
 _HEADINGS = {"rel_bias": "bias", "rel_bias_mcse": "±", "rel_width": "width", "truth": "mean truth"}
 _COLUMNS = ["estimand", "verdict", "rel_bias", "rel_bias_mcse", "coverage", "rel_width", "skill", "truth"]
 _FORMATS = {"bias": "+z.1%", "±": ".1%", "coverage": ".0%", "width": ".0%", "skill": "z.2f"}
-_MOST_MESSAGES = 5
-_LONGEST_MESSAGE = 300
+_SHOWN_MESSAGES = 5
 _NOTABLE_ALARM = 0.1
 _SMALL_BIAS = 0.1
 
@@ -42,7 +40,8 @@ class CellReport:
     errors: pd.DataFrame
     seesaw: pd.DataFrame
     alarms: pd.DataFrame
-    unfitted: pd.DataFrame
+    not_ok: int
+    messages: pd.DataFrame
     expectations: pd.DataFrame
 
     @cached_property
@@ -107,16 +106,17 @@ class CellReport:
             yield f"Quiet alarms: {', '.join(quiet)}."
 
     def _unfitted(self) -> Iterator[Part]:
-        if self.unfitted.empty:
+        if not self.not_ok:
             yield f"Failed fits: none of {self.replicates:,}."
             return
-        messages = self.unfitted["message"].fillna("").str.slice(stop=_LONGEST_MESSAGE)
-        reasons = self.unfitted.groupby(["status", messages])["replicate"].agg(["size", "min"]).reset_index()
-        reasons = reasons.rename(columns={"size": "fits", "min": "first replicate"})
-        caption = f"Fits that did not end ok: {len(self.unfitted):,} of {self.replicates:,}."
-        if len(reasons) > _MOST_MESSAGES:
-            caption += f" These are {_MOST_MESSAGES} of their {len(reasons):,} messages."
-        shown = reasons.nlargest(_MOST_MESSAGES, "fits")[["status", "fits", "first replicate", "message"]]
+        reasons = self.messages.sort_values(["status", "message"])
+        reasons = reasons.rename(columns={"count": "fits", "replicate": "first replicate"})
+        caption = f"Fits that did not end ok: {self.not_ok:,} of {self.replicates:,}."
+        if reasons["fits"].sum() < self.not_ok:
+            caption += f" These are the commonest of the first {MOST_MESSAGES:,} different messages."
+        elif len(reasons) > _SHOWN_MESSAGES:
+            caption += f" These are {_SHOWN_MESSAGES} of their {len(reasons):,} messages."
+        shown = reasons.nlargest(_SHOWN_MESSAGES, "fits")[["status", "fits", "first replicate", "message"]]
         yield Table(shown, caption, {"first replicate": "d"})
 
     def _details(self) -> Iterator[Part]:
@@ -130,16 +130,15 @@ class CellReport:
 
 
 def cell_reports(results: Results) -> list[CellReport]:
-    summary, fits, errors = results.summary(), results.records.fits, results.scores.errors
-    summary["rel_bias_lower"], summary["rel_bias_upper"] = results.scores.rel_bias.interval()
-    decides = summary.index.isin([place for places in deciding_rows(results.scores) for place in places])
+    summary, scores = results.summary(), results.scores
+    summary["rel_bias_lower"], summary["rel_bias_upper"] = scores.rel_bias.interval()
     tables = {
-        "deciding": summary[decides],
-        "others": summary[~decides],
-        "errors": errors[decides[results.scores.groups.codes]],
+        "deciding": summary[scores.decides],
+        "others": summary[~scores.decides],
+        "errors": scores.sample.merge(summary[[*ROW, "coverage"]], on=ROW),
         "seesaw": results.seesaw(),
         "alarms": results.alarms(),
-        "unfitted": fits[fits["status"] != "ok"],
+        "messages": scores.messages,
         "expectations": summary[CELL][:0] if results.expectations is None else results.expectations,
     }
     places = {name: table.groupby(CELL).indices for name, table in tables.items()}
@@ -155,12 +154,15 @@ def cell_reports(results: Results) -> list[CellReport]:
             cell.replicates,
             results.manifest,
             replays[cell.world, cell.estimator],
+            not_ok=cell.not_ok,
             **{
                 name: table.iloc[places[name].get((cell.world, cell.estimator), [])]
                 for name, table in tables.items()
             },
         )
-        for number, cell in enumerate(results.verdicts().itertuples(), 1)
+        for number, cell in enumerate(
+            results.verdicts().assign(not_ok=scores.cells["not_ok"]).itertuples(), 1
+        )
     ]
 
 

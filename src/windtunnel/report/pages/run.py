@@ -7,6 +7,7 @@ from pathlib import Path
 import pandas as pd
 
 from windtunnel.matrix.results import Results
+from windtunnel.matrix.score import SAMPLE
 from windtunnel.matrix.store import read_run
 from windtunnel.matrix.verdict import MEANINGS, VERDICTS, Bounds
 from windtunnel.report.cell import CellReport, cell_reports
@@ -23,13 +24,13 @@ _READING = (
     "Skill is 1 − RMSE / sd(truth): a constant guess scores zero at best.",
     "Measures use the fits that ended ok, and the others are counted beside them.",
     "A seesaw is a negative correlation between two estimates: credit that one loses, the other gains.",
-    "Measures use every replicate. Pictures draw an even sample of them.",
+    f"Measures use every replicate. Pictures draw an even sample of the first {SAMPLE:,} that ended ok.",
 )
 
 
 def page(folder: Path) -> Page:
-    manifest, records = read_run(folder)
-    return run_page(Results.from_manifest(records, manifest))
+    manifest, stream = read_run(folder)
+    return run_page(Results.from_manifest(stream, manifest))
 
 
 def run_page(results: Results) -> Page:
@@ -45,7 +46,7 @@ def run_page(results: Results) -> Page:
     worlds, estimators = {cell.world for cell in cells}, {cell.estimator for cell in cells}
     about = (
         f"{counted(len(worlds), 'world')} · {counted(len(estimators), 'estimator')} · "
-        f"{counted(len(results.records.fits), 'fit')} · {100 * manifest['level']:g}% intervals · "
+        f"{counted(results.scores.fits, 'fit')} · {100 * manifest['level']:g}% intervals · "
         f"seed {manifest['seed']}"
     )
     if manifest["shard"][1] > 1:

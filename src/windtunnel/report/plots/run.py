@@ -77,6 +77,7 @@ def zip_plot(
     """One cell's `errors()`: each interval about its own truth, with the furthest misses on top.
 
     Intervals that keep their promise begin to miss at the dotted line. `most` are drawn, at even ranks.
+    A sample of the errors can give the legend the share of them all in a column `coverage`.
     """
     rows = _of_estimand(errors, estimand)
     if len(rows[ROW].drop_duplicates()) > 1:
@@ -97,7 +98,7 @@ def zip_plot(
     low, middle, high = (np.asarray((end - truth) * per)[order] for end in (lower, estimate, upper))
     ranks, held = (np.arange(len(order)) + 0.5) / len(order), covered[order] == 1
     ax.hlines(ranks, low, high, colors=np.where(held, COLOURS[5], COLOURS[1]).tolist(), linewidth=1)
-    share = covered.mean()
+    share = rows.get("coverage", covered).mean()
     ax.plot([], [], color=COLOURS[5], label=f"holds ({share:.0%})")
     missed = f"misses ({1 - share:.0%})"
     ax.plot(middle[~held], ranks[~held], "x", color="#7a2e00", markersize=3, mew=0.7, label=missed)
