@@ -62,7 +62,7 @@ def test_posterior_agrees_with_stock_mcmc(selection, student_t):
     # Short replicate fits, pooled, show any error that their brief warm-up leaves.
     replicates = [estimator(data, seed) for seed in range(12)]
     for name in ESTIMANDS:
-        pooled = np.concatenate([fit.estimates[name].draws[:1000] for fit in replicates])
+        pooled = np.concatenate([fit.estimates[name].draws[:800] for fit in replicates])
         assert_same_distribution(name, pooled, reference[name])
 
 

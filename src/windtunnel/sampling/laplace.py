@@ -31,11 +31,9 @@ def find_mode(
     program = program_for(model, static, arguments)
     position = program.flatten(start) if isinstance(start, Mapping) else start
     energy, gradient, hessian, sites = program.expand(arguments, position.astype(program.dtype))
+    curvatures, vectors = _principal_axes(hessian)
     reach = 1.0
     for _ in range(_MOST_EVALUATIONS):
-        values, vectors = np.linalg.eigh(hessian.astype(np.float64))
-        # Absolute curvatures lead downhill from a saddle too.
-        curvatures = np.maximum(np.abs(values), _LEAST_CURVATURE)
         slopes = gradient @ vectors
         if (slopes**2 / curvatures).sum() / 2 < _TOLERANCE or reach < 1e-3:
             break
@@ -43,6 +41,13 @@ def find_mode(
         trial = program.expand(arguments, (position + step).astype(program.dtype))
         if trial[0] < energy and np.isfinite(trial[2]).all():
             position, (energy, gradient, hessian, sites), reach = position + step, trial, reach * 2
+            curvatures, vectors = _principal_axes(hessian)
         else:
             reach = min(reach, np.linalg.norm(step) / 4) / 3
     return Mode(position, float(-energy + np.log(2 * np.pi / curvatures).sum() / 2), sites)
+
+
+def _principal_axes(hessian: np.ndarray) -> tuple[Floats, Floats]:
+    """Absolute curvatures lead downhill from a saddle too."""
+    values, vectors = np.linalg.eigh(hessian.astype(np.float64))
+    return np.maximum(np.abs(values), _LEAST_CURVATURE), vectors
