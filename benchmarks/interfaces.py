@@ -1,6 +1,6 @@
 """Wall time through each interface that users call, and a fit's cost as the data grows.
 
-python benchmarks/interfaces.py [commands] [sizes]
+python benchmarks/interfaces.py [commands] [sizes] [corners]
 """
 
 import os
@@ -20,7 +20,7 @@ GATE = """
 from windtunnel.testing import assert_bias
 
 def test_gate():
-    assert_bias("clean", "mmm", "contribution[Search]", within=0.15)
+    assert_bias({world!r}, "mmm", "contribution[Search]", within={within})
 """
 ROLES = "--date date --outcome sales --channels TV,Search,Social,Display,Video --controls price"
 COMMANDS = {
@@ -36,17 +36,46 @@ COMMANDS = {
 }
 
 
+def timed(scratch, program, *arguments):
+    environment = os.environ | {"WINDTUNNEL_CACHE_DIR": f"{scratch}/cache"}
+    began = time.perf_counter()
+    subprocess.run(
+        [PROGRAMS / program, *arguments], check=True, capture_output=True, cwd=scratch, env=environment
+    )
+    return time.perf_counter() - began
+
+
 def commands():
     with TemporaryDirectory() as scratch:
-        Path(scratch, "test_gate.py").write_text(GATE)
+        Path(scratch, "test_gate.py").write_text(GATE.format(world="clean", within=0.15))
         wt.world("clean", channels=5).simulate(0).data.frame.to_csv(Path(scratch, "data.csv"), index=False)
-        options = {"cwd": scratch, "env": os.environ | {"WINDTUNNEL_CACHE_DIR": f"{scratch}/cache"}}
-        for label, (program, *arguments) in COMMANDS.items():
-            if program == "pytest":  # A gate fits in its own process, which compiles its own programs.
-                subprocess.run([PROGRAMS / program, *arguments], check=True, capture_output=True, **options)
-            began = time.perf_counter()
-            subprocess.run([PROGRAMS / program, *arguments], check=True, capture_output=True, **options)
-            print(f"{label}: {time.perf_counter() - began:.2f} s", flush=True)
+        for label, command in COMMANDS.items():
+            if command[0] == "pytest":  # A gate fits in its own process, which compiles its own programs.
+                timed(scratch, *command)
+            print(f"{label}: {timed(scratch, *command):.2f} s", flush=True)
+
+
+def corners():
+    """Whole commands on the smallest and largest tables, in order, from an empty compile cache."""
+    for periods, channels in [(52, 2), (520, 12), (1560, 30)]:
+        world = f"clean:periods={periods},channels={channels}"
+        names = ",".join(wt.world("clean", channels=channels).simulate(0).data.channels)
+        table = f"world/data.csv --date date --outcome sales --channels {names} --controls price"
+        lines = [
+            f"windtunnel simulate {world} --seed 0 --out world",
+            f"windtunnel fit {table} --estimator mmm",
+            f"windtunnel fit {table} --estimator mmm_adaptive",
+            f"windtunnel run --world {world} --estimator mmm --replicates 50 --out run",
+            "windtunnel report run",
+            "windtunnel compare run run",
+            f"windtunnel sweep {world} --dial noise=0.01,0.05 --replicates 20 --out sweep",
+            "pytest -q test_gate.py",
+            f"windtunnel audit {table} --out audit",
+        ]
+        with TemporaryDirectory() as scratch:
+            Path(scratch, "test_gate.py").write_text(GATE.format(world=world, within=0.5))
+            for line in lines:
+                print(f"{timed(scratch, *line.split()):6.1f} s  {line.replace(names, '…')}", flush=True)
 
 
 def daily(periods, channels, controls):
@@ -78,5 +107,5 @@ def sizes():
 
 
 if __name__ == "__main__":
-    for part in sys.argv[1:] or ["commands", "sizes"]:
-        {"commands": commands, "sizes": sizes}[part]()
+    for part in sys.argv[1:] or ["commands", "sizes", "corners"]:
+        {"commands": commands, "sizes": sizes, "corners": corners}[part]()

@@ -28,9 +28,9 @@ import windtunnel as wt
 CORES = 2
 # World: our estimator, our fits, the peer's fits. Each is enough for a steady state of tens of seconds.
 CONTESTS = {
-    "clean": ("mmm", 1500, 80),
+    "clean": ("mmm", 4000, 100),
     "multicollinearity": ("mmm", 500, 24),
-    "dense_controls": ("mmm_horseshoe", 300, 24),
+    "dense_controls": ("mmm_horseshoe", 600, 60),
 }
 DESCRIBE_PEER = """
 import sys

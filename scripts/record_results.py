@@ -23,9 +23,10 @@ MENDED = ["adstock_misspec", "saturation_misspec", "trend_break", "seasonality_m
 MAIN_WORLDS = [
     "clean",
     "unobserved_confounding",
-    "trend_break",
-    "adstock_misspec",
-    "saturation_misspec",
+    "noisy_proxy",
+    "multicollinearity",
+    "dense_controls",
+    *MENDED,
 ]
 UNSEEN_DIALS = [
     "clean:periods=104,channels=6,noise=0.03",

@@ -56,6 +56,14 @@ def test_the_response_curves_give_the_estimates_and_nothing_without_spend():
         assert from_curves == pytest.approx(estimate.value, abs=0.6 * estimate.draws.std())
 
 
+def test_asking_for_contributions_alone_leaves_them_as_they_are():
+    data = simulated(0)
+    everything, alone = MMM(data, 0).estimates, MMM(replace(data, estimands=data.main), 0).estimates
+    assert list(alone) == data.main
+    for name, estimate in alone.items():
+        assert estimate.value == pytest.approx(everything[name].value, abs=0.2 * estimate.draws.std())
+
+
 @pytest.mark.parametrize("role", ["mediators", "colliders"])
 def test_a_declared_mediator_or_collider_is_refused_as_a_control(role):
     with pytest.raises(wt.InputError, match=f"'price' is declared a {role[:-1]}"):
