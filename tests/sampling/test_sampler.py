@@ -42,7 +42,9 @@ def test_each_data_set_gets_its_own_exact_posterior(seed):
     np.testing.assert_allclose(np.cov(white), np.eye(3), atol=0.12)
 
 
-def test_laplace_evidence_is_exact_for_a_normal_model():
+@pytest.mark.parametrize("costly", [0, np.inf], ids=["after L-BFGS", "by Newton alone"])
+def test_laplace_evidence_is_exact_for_a_normal_model(costly, monkeypatch):
+    monkeypatch.setattr("windtunnel.sampling.laplace._COSTLY_HESSIAN", costly)
     data = ill_scaled(0)
     data["x"] = data["x"] / [100, 1, 0.01]
     data["y"] = data["x"].sum(1) + np.random.default_rng(1).normal(size=80)

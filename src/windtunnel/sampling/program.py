@@ -50,6 +50,7 @@ class Program:
         self.size, self.dtype = flat.size, flat.dtype
         self.advance = Compiled(lambda data, *rest: hmc.advance(lambda x: self.potential(x, data), *rest))
         self.sites = Compiled(lambda data, xs: jax.lax.map(lambda x: self.constrain(x, data), xs))
+        self.slope = Compiled(lambda data, x: jax.value_and_grad(self.potential)(x, data))
         self.expand = Compiled(self._expand)
 
     def flatten(self, values: Mapping[str, Any]) -> Floats:

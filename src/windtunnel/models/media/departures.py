@@ -11,6 +11,7 @@ from typing import ClassVar, NamedTuple
 
 import numpy as np
 from scipy.linalg import solve_triangular
+from scipy.sparse import csr_array
 from scipy.special import logsumexp
 
 from windtunnel.core.arrays import Floats
@@ -155,10 +156,11 @@ def _events(data: MediaData) -> dict[str, Events]:
     first_days = (data.dates - data.dates.astype("datetime64[Y]")).astype(int)
     holds = (np.arange(365)[:, None] - first_days) % 365 < round(data.period_days)
     distinct = (holds != np.roll(holds, 1, axis=0)).any(1) & holds.any(1)
-    holidays = holds[distinct].astype(np.float64)
+    holidays = holds[distinct]
+    summing = csr_array(holidays, dtype=np.float64)
     return {
         "level_break": Events(lambda x: np.cumsum(x[::-1], axis=0)[::-1], lambda index: time >= index),
-        "holiday": Events(lambda x: holidays @ x, lambda index: holidays[index]),
+        "holiday": Events(lambda x: summing @ x, lambda index: holidays[index]),
         "shock": Events(lambda x: x, lambda index: time == index),
     }
 
