@@ -7,6 +7,10 @@ import numpy as np
 import pandas as pd
 
 from windtunnel.core.arrays import Floats
+from windtunnel.core.errors import InputError
+
+MOST_TERMS = 2000
+MOST_CELLS = 150_000_000
 
 
 class Design(NamedTuple):
@@ -19,22 +23,41 @@ class Design(NamedTuple):
 
 def design_matrix(frame: pd.DataFrame, columns: Sequence[str]) -> Design:
     """Numbers as they are; a category as one indicator `column=level` per level but its commonest."""
+    numeric = {name: pd.api.types.is_numeric_dtype(frame[name]) for name in columns}
+    text = [name for name in columns if not numeric[name]]
+    categories = {name: pd.factorize(frame[name], sort=True, use_na_sentinel=False) for name in text}
+    widths = dict.fromkeys(columns, 1) | {name: len(levels) - 1 for name, (_, levels) in categories.items()}
+    count, remedy = sum(widths.values()), "Use fewer columns"
+    for name in text:
+        if widths[name] > count / 2:
+            remedy = f"Group the {widths[name] + 1:,} values of {name!r} or leave it out"
+    check_size(len(frame), count, remedy)
     blocks: list[np.ndarray] = [np.empty((len(frame), 0))]
     terms: list[str] = []
     sources: list[str] = []
     for name in columns:
-        column = frame[name]
-        if pd.api.types.is_numeric_dtype(column):
-            blocks.append(column.to_numpy(dtype=np.float64)[:, None])
+        if numeric[name]:
+            blocks.append(frame[name].to_numpy(dtype=np.float64)[:, None])
             names = [name]
         else:
-            codes, levels = pd.factorize(column, sort=True, use_na_sentinel=False)
+            codes, levels = categories[name]
             kept = np.delete(np.arange(len(levels)), np.bincount(codes).argmax())
             blocks.append(codes[:, None] == kept)
             names = [f"{name}={levels[code]}" for code in kept]
         terms += names
         sources += [name] * len(names)
     return Design(np.concatenate(blocks, axis=1, dtype=np.float64), terms, sources)
+
+
+def check_size(rows: int, terms: int, remedy: str) -> None:
+    """Refuse a matrix before it is built. A fit holds a few copies, and inverts a square of its terms."""
+    if terms > MOST_TERMS:
+        raise InputError(f"The columns make {terms:,} terms, past the limit of {MOST_TERMS:,}. {remedy}.")
+    if rows * terms > MOST_CELLS:
+        raise InputError(
+            f"{rows:,} rows of {terms:,} terms are past the limit of {MOST_CELLS:,} numbers. {remedy}, "
+            f"or fit a random {MOST_CELLS // terms:,} rows."
+        )
 
 
 def standardise(values: Floats) -> Floats:

@@ -11,12 +11,14 @@ from scipy.linalg.lapack import dpotrf
 from scipy.special import expit
 
 from windtunnel.core.arrays import Floats, Mask
+from windtunnel.core.centred import Centred, row_blocks
 from windtunnel.core.errors import InputError
 
 _UNEXPLAINED = 1e-11  # A column with less than this share of its variance unexplained is collinear.
 _SETTLED = 1e-10  # Newton stops when a step would gain less log-likelihood than this, per unit of weight.
 _MOST_STEPS = 100
 _LEAST_VARIANCE = 1e-12  # Keeps the information invertible where a rare level holds one outcome only.
+_NEARLY_NORMAL = 0.05  # The mean variance of a row's log-odds below which their likelihood is Normal.
 
 
 class SeparationError(InputError):
@@ -41,6 +43,11 @@ class Glm:
         """The derivative of the mean with respect to the linear predictor."""
         return mean * (1 - mean) if self.is_logistic else np.ones_like(mean)
 
+    def variances(self, x: Floats) -> Floats:
+        """x'(X'WX)⁻¹x for each row. Times the row's weight in the information, its leverage."""
+        blocks = (x[rows] for rows in row_blocks(*x.shape))
+        return np.concatenate([np.einsum("ij,ij->i", block @ self.bread, block) for block in blocks])
+
 
 def with_intercept(*blocks: np.ndarray) -> Floats:
     """Columns and matrices side by side, after a column of ones."""
@@ -51,13 +58,18 @@ def is_binary(values: Floats) -> bool:
     return bool(((values == 0) | (values == 1)).all())
 
 
+def is_nearly_normal(variances: Floats, treated: Mask) -> bool:
+    """Whether a logit with these `Glm.variances` has events enough in each arm for a Normal likelihood."""
+    return all(np.minimum(variances[arm], 1).mean() < _NEARLY_NORMAL for arm in (treated, ~treated))
+
+
 def least_squares(x: Floats, y: Floats, weights: Floats | None = None) -> Glm:
-    centred, back = _centre(x, weights)
-    gram = _gram(centred, weights)
+    centred = Centred(x, weights)
+    gram = centred.gram(weights)
     kept = _independent(gram)
     inverse = _invert(gram, kept)
-    solution = inverse @ ((y if weights is None else weights * y) @ centred)
-    return Glm(back @ solution, kept, back @ inverse @ back.T, centred @ solution, is_logistic=False)
+    solution = inverse @ centred.totals(y if weights is None else weights * y)
+    return _fitted(centred, solution, kept, inverse, is_logistic=False)
 
 
 def logistic(
@@ -73,7 +85,7 @@ def logistic(
     Raises `SeparationError`, which calls `y` by `name`, if the columns classify every row correctly. Where
     only some rows are separated, their fitted values go to 0 or 1 and the other rows are fitted as usual.
     """
-    centred, back = _centre(x, weights)
+    centred = Centred(x, weights)
     mass = np.ones(len(y)) if weights is None else weights
     share = float(mass @ y / mass.sum())
     if not mass @ y or not mass @ (1 - y):
@@ -81,11 +93,11 @@ def logistic(
     solution = np.zeros(x.shape[1])
     solution[0] = np.log(share / (1 - share))
     if start is not None:
-        solution = np.linalg.solve(back, start)
-    kept = _independent(_gram(centred, weights))
+        solution = centred.solution(start)
+    kept = _independent(centred.gram(weights))
     solution[~kept] = 0
     sign = 2 * y - 1
-    linear = centred @ solution
+    linear = centred.times(solution)
     loss = _log_loss(sign * linear, mass)
     for _ in range(_MOST_STEPS):
         if not mass @ (sign * linear <= 0):
@@ -94,15 +106,13 @@ def logistic(
                 "rows. Leave out any column that copies it or is computed from it."
             )
         mean = expit(linear)
-        information = _gram(centred, mass * np.maximum(mean * (1 - mean), _LEAST_VARIANCE))
-        score = (mass * (y - mean)) @ centred
+        information = centred.gram(mass * np.maximum(mean * (1 - mean), _LEAST_VARIANCE))
+        score = centred.totals(mass * (y - mean))
         step = np.zeros_like(score)
         step[kept] = np.linalg.solve(_among(information, kept), score[kept])
         if score @ step < _SETTLED * mass.sum():
-            solution += step
-            bread = back @ _invert(information, kept) @ back.T
-            return Glm(back @ solution, kept, bread, expit(centred @ solution), is_logistic=True)
-        while (reached := _log_loss(sign * (linear := centred @ (solution + step)), mass)) > loss:
+            return _fitted(centred, solution + step, kept, _invert(information, kept), is_logistic=True)
+        while (reached := _log_loss(sign * (linear := centred.times(solution + step)), mass)) > loss:
             step /= 2
         solution, loss = solution + step, reached
     raise SeparationError(f"The logistic model of {name} did not converge. Use fewer columns.")
@@ -112,37 +122,26 @@ def _log_loss(margin: Floats, mass: Floats) -> float:
     return float(mass @ (np.log1p(np.exp(-np.abs(margin))) - np.minimum(margin, 0)))
 
 
-def _centre(x: Floats, weights: Floats | None) -> tuple[Floats, Floats]:
-    """Centred columns, which keep years and timestamps accurate, and the map back to `x`'s coefficients."""
-    mass = np.ones(len(x)) if weights is None else weights
-    # Subtracting one used row first makes a constant column exactly zero.
-    origin = x[mass.argmax()].copy()
-    origin[0] = 0
-    centred = np.subtract(x, origin, order="F")
-    means = mass @ centred / mass.sum()
-    means[0] = 0
-    centred -= means
-    back = np.eye(x.shape[1])
-    back[0] -= origin + means
-    return centred, back
-
-
-def _gram(x: Floats, weights: Floats | None) -> Floats:
-    rooted = x if weights is None else x * np.sqrt(weights)[:, None]
-    return rooted.T @ rooted
+def _fitted(centred: Centred, solution: Floats, kept: Mask, inverse: Floats, is_logistic: bool) -> Glm:
+    linear, bread = centred.times(solution), centred.restored(centred.restored(inverse).T)
+    return Glm(centred.restored(solution), kept, bread, expit(linear) if is_logistic else linear, is_logistic)
 
 
 def _independent(gram: Floats) -> Mask:
-    """Drop the first column at which a Cholesky factorisation finds nothing new, until there is none."""
+    """The columns at which a Cholesky factorisation finds something new."""
     kept = gram.diagonal() > 0
-    while True:
-        factor, failed_at = dpotrf(_unit_diagonal(gram, kept)[0])
-        spent = factor.diagonal() ** 2 < _UNEXPLAINED
-        if failed_at:
-            spent[failed_at - 1] = True
-        if not spent.any():
-            return kept
-        kept[np.flatnonzero(kept)[spent.argmax()]] = False
+    unit = _unit_diagonal(gram, kept)[0]
+    factor, failed_at = dpotrf(unit, lower=True)
+    if not failed_at and (factor.diagonal() ** 2 >= _UNEXPLAINED).all():
+        return kept
+    # LAPACK cannot step over a spent column, and starting it again after each costs a power of the terms.
+    factor = np.zeros_like(unit)
+    for place, term in enumerate(np.flatnonzero(kept)):
+        left = unit[place, place:] - factor[place:, :place] @ factor[place, :place]
+        kept[term] = left[0] >= _UNEXPLAINED
+        if kept[term]:
+            factor[place:, place] = left / np.sqrt(left[0])
+    return kept
 
 
 def _invert(gram: Floats, kept: Mask) -> Floats:

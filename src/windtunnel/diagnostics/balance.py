@@ -1,10 +1,12 @@
 """Whether the arms look alike, before or after weighting."""
 
 from statistics import NormalDist
+from typing import NamedTuple
 
 import numpy as np
 
 from windtunnel.core.arrays import Floats, Mask
+from windtunnel.core.centred import row_blocks
 from windtunnel.core.design import Design
 from windtunnel.core.result import Alarm
 from windtunnel.diagnostics.overlap import effective_size
@@ -14,18 +16,51 @@ NEGLIGIBLE = 0.1
 _FALSE_ALARMS = 0.02
 
 
+class Balance(NamedTuple):
+    terms: list[str]
+    sources: list[str]
+    gaps: Floats
+    """As `standardised_differences`."""
+    errors: Floats
+
+
 def standardised_differences(values: Floats, treated: Mask, weights: Floats) -> Floats:
     """Treated minus untreated weighted mean of each column, in unweighted SDs pooled over the arms."""
-    return _gaps_and_errors(values, treated, weights)[0]
+    return _gaps_and_errors(values, treated, weights, curved=np.arange(0))[0]
 
 
-def _gaps_and_errors(values: Floats, treated: Mask, weights: Floats) -> tuple[Floats, Floats]:
+def balance_with_squares(design: Design, treated: Mask, weights: Floats) -> Balance:
+    """Adds the centred square of each column that is not an indicator, so that spreads are compared too."""
+    curved = np.flatnonzero(((design.values != 0) & (design.values != 1)).any(0))
+    return Balance(
+        [*design.terms, *(f"{design.terms[index]}²" for index in curved)],
+        [*design.sources, *(design.sources[index] for index in curved)],
+        *_gaps_and_errors(design.values, treated, weights, curved),
+    )
+
+
+def _gaps_and_errors(
+    values: Floats, treated: Mask, weights: Floats, curved: np.ndarray
+) -> tuple[Floats, Floats]:
     arms = np.stack([treated, ~treated]).astype(np.float64)
     plain, shares = (mass / mass.sum(1, keepdims=True) for mass in (arms, arms * weights))
-    masses, centred = np.stack([plain, shares, shares**2]), values - values[0]
-    (plain_mean, mean, heavy_mean), (plain_square, _, heavy_square) = (
-        (masses.reshape(6, -1) @ power).reshape(3, 2, -1) for power in (centred, centred**2)
+    masses, centres = (
+        np.concatenate([plain, shares, shares**2]),
+        np.einsum("ij->j", values)[curved] / len(values),
     )
+
+    def columns(rows: slice) -> Floats:
+        block = values[rows].T
+        return np.concatenate([block, (block[curved] - centres[:, None]) ** 2])
+
+    first = columns(slice(1))
+    sums = np.zeros((2, len(masses), len(first)))
+    for rows in row_blocks(len(values), len(first)):
+        centred = columns(rows)
+        centred -= first
+        sums[0] += masses[:, rows] @ centred.T
+        sums[1] += masses[:, rows] @ np.square(centred, out=centred).T
+    (plain_mean, mean, heavy_mean), (plain_square, _, heavy_square) = sums.reshape(2, 3, 2, len(first))
     gaps = mean[0] - mean[1]
     errors = (heavy_square - 2 * mean * heavy_mean + mean**2 * (shares**2).sum(1, keepdims=True)).sum(0)
     # The floor keeps a column that is constant within each arm finite.
@@ -33,23 +68,10 @@ def _gaps_and_errors(values: Floats, treated: Mask, weights: Floats) -> tuple[Fl
     return gaps / np.sqrt(pooled), np.sqrt(np.maximum(errors, 0) / pooled)
 
 
-def with_squares(design: Design) -> Design:
-    """Adds the centred square of each column that is not an indicator, so that spreads are compared too."""
-    values = design.values
-    curved = np.flatnonzero(((values != 0) & (values != 1)).any(0))
-    squares = values[:, curved]
-    squares -= squares.mean(0)
-    return Design(
-        np.column_stack([values, squares**2]),
-        [*design.terms, *(f"{design.terms[index]}²" for index in curved)],
-        [*design.sources, *(design.sources[index] for index in curved)],
-    )
-
-
 def imbalance_alarm(design: Design, treated: Mask, weights: Floats) -> Alarm:
     """Fires if some term differs between the arms by more than both custom and chance allow."""
-    design = with_squares(design)
-    gaps, errors = np.abs(_gaps_and_errors(design.values, treated, weights))
+    terms, sources, gaps, errors = balance_with_squares(design, treated, weights)
+    gaps = np.abs(gaps)
     # A term's own error allows for one heavy row in its tail, and the common one for a term that is rare.
     common = np.sqrt(1 / effective_size(weights[treated]) + 1 / effective_size(weights[~treated]))
     chance = np.maximum(errors, common) * NormalDist().inv_cdf(1 - _FALSE_ALARMS / 2 / len(gaps))
@@ -60,9 +82,9 @@ def imbalance_alarm(design: Design, treated: Mask, weights: Floats) -> Alarm:
         "imbalance",
         fired,
         statistic=float(gaps[worst]),
-        subject=design.sources[worst],
+        subject=sources[worst],
         message=(
-            f"The arms as compared differ by {gaps[worst]:.2f} SD in {design.terms[worst]}."
+            f"The arms as compared differ by {gaps[worst]:.2f} SD in {terms[worst]}."
             + fired * " If that also moves the outcome, part of the estimate is this difference."
         ),
         remedy="Adjust for it, with its square if need be, or use aipw with flexible learners.",

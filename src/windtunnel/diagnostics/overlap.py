@@ -47,10 +47,12 @@ def overlap_alarm(treated: Mask, propensity: Floats, treatment: str) -> Alarm:
 
 def classifier_scores(treated: Mask, propensity: Floats) -> dict[str, float]:
     """How well a propensity predicts treatment. A high AUC means poor overlap, not a good adjustment."""
-    from sklearn.metrics import average_precision_score, roc_auc_score
-
+    order = np.argsort(-propensity)
+    ends = np.flatnonzero(np.diff(propensity[order], append=-np.inf))  # Tied rows pass a threshold together.
+    hits = np.cumsum(treated[order])[ends]
+    recall, false_share = np.r_[0, hits] / hits[-1], np.r_[0, ends + 1 - hits] / (len(order) - hits[-1])
     return {
-        "auc": float(roc_auc_score(treated, propensity)),
-        "average_precision": float(average_precision_score(treated, propensity)),
+        "auc": float(np.diff(false_share) @ (recall[1:] + recall[:-1]) / 2),
+        "average_precision": float(np.diff(recall) @ (hits / (ends + 1))),
         "brier": float(np.mean((treated - propensity) ** 2)),
     }

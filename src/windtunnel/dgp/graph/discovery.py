@@ -10,7 +10,7 @@ from scipy.special import expit
 from windtunnel.core.arrays import Floats
 from windtunnel.core.options import Names
 from windtunnel.dgp.graph.nodes import Node
-from windtunnel.dgp.graph.world import Drawn, GraphWorld
+from windtunnel.dgp.graph.world import MOST_ROWS, Drawn, GraphWorld
 
 _SHARES = {"top50": 0.5, "top40": 0.4, "top30": 0.3, "top25": 0.25}
 # Each definition of satisfaction, with the SD of its error against a signal of about 1.
@@ -23,7 +23,7 @@ _DOSE_PER_POINT = 0.55  # Makes the gap in mean score across a threshold worth a
 class DiscoveryWorld(GraphWorld):
     """One hidden appetite drives all three outcomes, and the effects are sized in plays."""
 
-    rows: int = Field(8000, ge=200)
+    rows: int = Field(8000, ge=200, le=MOST_ROWS)
     treatment: str = "top30"
     outcome: str = "plays"
     mediator: str | None = "satisfaction"

@@ -37,6 +37,7 @@ class GraphTruth(Truth):
         self._sample, self._kept = sample, kept
         self._treatment, self._outcome, self._mediator = treatment, outcome, mediator
         self._effects: dict[str, Floats] = {}
+        self._crossed: dict[tuple[bool, int, int], Floats] = {}
 
     @cached_property
     def frame(self) -> pd.DataFrame:
@@ -103,13 +104,15 @@ class GraphTruth(Truth):
         if kind == "controlled_direct":
             held = self._held_level(level)
             return self._outcome_at(1, held) - self._outcome_at(0, held)
-        (first, first_source), (second, second_source) = (_NATURAL | _INTERVENTIONAL)[kind]
-        draws = [self._natural_mediator] if kind in _NATURAL else self._drawn_mediators
-        changes = [
-            self._outcome_at(first, under[first_source]) - self._outcome_at(second, under[second_source])
-            for under in draws
-        ]
-        return np.mean(changes, axis=0)
+        first, second = (_NATURAL | _INTERVENTIONAL)[kind]
+        return self._psi(kind in _NATURAL, *first) - self._psi(kind in _NATURAL, *second)
+
+    def _psi(self, natural: bool, arm: int, source: int) -> Floats:
+        """Each row's outcome under `arm`, with its own or a drawn mediator from under `source`."""
+        if (key := (natural, arm, source)) not in self._crossed:
+            draws = [self._natural_mediator] if natural else self._drawn_mediators
+            self._crossed[key] = np.mean([self._outcome_at(arm, under[source]) for under in draws], axis=0)
+        return self._crossed[key]
 
     def _outcome_at(self, arm: int, mediator: Any = None) -> Floats:
         do = {self._treatment: float(arm)} | ({} if mediator is None else {str(self._mediator): mediator})

@@ -23,6 +23,7 @@ from windtunnel.dgp.graph.truth import MEDIATION_ESTIMANDS, TOTAL_ESTIMANDS, Gra
 Drawn = float | tuple[float, float]
 """A dial that is pinned to a number, or drawn for each replicate between a low and a high."""
 
+MOST_ROWS = 5_000_000
 _DECLARATION = ("nodes", "variants")
 
 
@@ -40,7 +41,7 @@ class GraphWorld(World):
     variants: Mapping[str, Mapping[str, Mapping[str, Any]]] = {}
     """Other ways to analyse the same rows, for the robustness grid: family, then label, then dials."""
 
-    rows: int = Field(5000, ge=10, description="Rows drawn, before any row filter.")
+    rows: int = Field(5000, ge=10, le=MOST_ROWS, description="Rows drawn, before any row filter.")
     treatment: str = Field(description="The 0/1 column whose effect is wanted.")
     outcome: str = Field(description="The column that the effect is on.")
     covariates: Names | None = Field(

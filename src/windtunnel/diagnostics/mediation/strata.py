@@ -27,8 +27,10 @@ def everyone(rows: int) -> Strata:
 
 def strata_of(column: pd.Series, parts: int = 3) -> Strata:
     """The levels of a category or of a number with few values; otherwise `parts` ranges of equal size."""
-    codes, levels = pd.factorize(column, use_na_sentinel=False)
-    if len(levels) <= MOST_LEVELS or not pd.api.types.is_numeric_dtype(column):
+    # The first rows nearly always show that a number has many values, and counting them all is slow.
+    many = (len(pd.unique(part)) > MOST_LEVELS for part in (column.iloc[:1000], column))
+    if not (pd.api.types.is_numeric_dtype(column) and any(many)):
+        codes, levels = pd.factorize(column, use_na_sentinel=False)
         return Strata(codes, [f"{column.name} = {_short(level)}" for level in levels])
     values = column.to_numpy(dtype=np.float64)
     cuts = quantile_cuts(values, parts)

@@ -7,14 +7,19 @@ import numpy as np
 from pydantic import Field
 from scipy.sparse import csr_array
 
-from windtunnel.core.arrays import Floats
+from windtunnel.core.arrays import Floats, Mask
+from windtunnel.core.centred import row_blocks
+from windtunnel.core.glm import is_nearly_normal
 from windtunnel.core.result import Alarm, Result
 from windtunnel.diagnostics.seesaw import SEESAW_CORRELATION
+from windtunnel.models.limits import check_sampling
 from windtunnel.models.mediation.bayes_model import model
 from windtunnel.models.mediation.equation import Equation, membership
 from windtunnel.models.mediation.estimator import MediationEstimator, reported, widened
 from windtunnel.models.mediation.formula import Formula
 from windtunnel.sampling.sampler import sample
+
+_MOST_SMALL_CELLS = 100_000  # Up to here a logit's exact likelihood is cheap enough to keep regardless.
 
 
 class BayesMediation(MediationEstimator):
@@ -27,6 +32,14 @@ class BayesMediation(MediationEstimator):
         system = formula.system
         upstream = [*(f"intermediate{place}" for place in range(len(system.intermediates))), "mediator"]
         names = (*upstream, "outcome", *(f"{name}_variance" for name in upstream if system.spreads))
+        exact = [_needs_rows(equation, system.treatment == 1) for equation in system.equations]
+        for equation, reads_rows in zip(system.equations, exact, strict=True):
+            check_sampling(equation.x, reads_rows, instead="fewer covariates, or mediation")
+        notes = [
+            f"With this many events, the likelihood of {equation.name!r} is taken as Normal around its peak."
+            for equation, reads_rows in zip(system.equations, exact, strict=True)
+            if equation.binary and not reads_rows
+        ]
         equations = [_Standardised(equation, self.prior_scale) for equation in system.equations]
         # The likelihood takes rows as independent and weights as counts; where they are not, it is too sure.
         overconfident = system.data.cluster is not None or self.weighted
@@ -41,14 +54,23 @@ class BayesMediation(MediationEstimator):
                 return draws
             return {name: widened(value, value.mean(), formula) for name, value in draws.items()}
 
-        arguments = {"equations": [part.arguments() for part in equations], "prior_scale": self.prior_scale}
+        likelihoods = list(map(_Standardised.arguments, equations, exact))
+        arguments = {"equations": likelihoods, "prior_scale": self.prior_scale}
         static = {"names": names}
         posterior = sample(
             model, arguments, seed, static=static, quantities=quantities, thorough=system.data.thorough
         )
         direct, indirect = (posterior.quantities[name].ravel() for name in system.parts)
         correlation = float(np.corrcoef(direct, indirect)[0, 1])
-        return posterior.result(alarms=[_seesaw(correlation)], statistics={"seesaw": correlation})
+        return posterior.result(
+            alarms=[_seesaw(correlation)], notes=notes, statistics={"seesaw": correlation}
+        )
+
+
+def _needs_rows(equation: Equation, treated: Mask) -> bool:
+    """Whether the likelihood has to be summed over the rows at every step."""
+    large = equation.x.size > _MOST_SMALL_CELLS
+    return equation.binary and not (large and is_nearly_normal(equation.variances, treated))
 
 
 class _Standardised:
@@ -71,15 +93,20 @@ class _Standardised:
         self.units = np.linalg.inv(self.root).T
         """Times its transpose, the posterior's approximate covariance."""
 
-    def arguments(self) -> dict[str, Any]:
+    def arguments(self, reads_rows: bool) -> dict[str, Any]:
         equation, best = self.equation, self.equation.fit.coefficients
         rough = {"start": self.units @ (self.units.T @ (self.information @ best)), "units": self.units}
-        if equation.binary:
+        if reads_rows:
             return {**rough, "x": equation.x, "y": equation.y, "weights": equation.weights}
+        factor = np.empty((0, len(best)))
+        for rows in row_blocks(*equation.x.shape):
+            rooted = equation.x[rows] * np.sqrt(equation.information[rows])[:, None]
+            factor = np.linalg.qr(np.vstack([factor, rooted]), mode="r")
+        peak = {**rough, "factor": factor, "best": best}
+        if equation.binary:
+            return peak
         return {
-            **rough,
-            "factor": np.linalg.qr(equation.x * np.sqrt(equation.weights)[:, None], mode="r"),
-            "best": best,
+            **peak,
             "best_sd": self.sd * np.sqrt(1 - equation.fit.kept.sum() / len(equation.y)),
             "rows": equation.weights.sum(),
         }

@@ -22,8 +22,11 @@ def model(equations: Sequence[Arrays], names: Sequence[str], prior_scale: Array)
         if "y" in equation:
             log_likelihood = BernoulliLogits(equation["x"] @ coefficients).log_prob(equation["y"])
             numpyro.factor(name, equation["weights"] @ log_likelihood)
-        else:
+        elif "rows" in equation:
             _normal_regression(name, coefficients, equation)
+        else:
+            misfit = equation["factor"] @ (coefficients - equation["best"])
+            numpyro.factor(name, -misfit @ misfit / 2)
 
 
 def _normal_regression(name: str, coefficients: Array, equation: Arrays) -> None:

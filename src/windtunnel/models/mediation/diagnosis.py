@@ -67,26 +67,29 @@ class Diagnosis:
     @cached_property
     def alternatives(self) -> pd.DataFrame:
         """The effects when the model is loosened in one way at a time, with paired standard errors."""
-        specification, estimates = self._system.specification, self._formula.estimates
-        table = [("as specified", name, estimates[name], 0.0, 0.0, "") for name in self._parts]
+        table = [("as specified", name, self._formula.estimates[name], 0.0, 0.0, "") for name in self._parts]
         own = leave_one_out(self._formula, self._parts, refine=False)
         for option in _EXTENSIONS:
-            if getattr(specification, option):
-                continue
-            label = f"{option}=true"
-            try:
-                rival = Formula(self._system.changed(**{option: True}))
-            except InputError as error:
-                table += [(label, name, np.nan, np.nan, np.nan, str(error)) for name in self._parts]
-                continue
-            for name, changes in leave_one_out(rival, self._parts, refine=False).items():
-                se = standard_error(changes - own[name], self._system.clusters)
-                table.append(
-                    (label, name, rival.estimates[name], rival.estimates[name] - estimates[name], se, "")
-                )
+            if not getattr(self._system.specification, option):
+                table += self._loosened(option, own)
         return pd.DataFrame(
             table, columns=["model", "estimand", "estimate", "change", "change_se", "problem"]
         )
+
+    def _loosened(
+        self, option: str, own: dict[str, Floats]
+    ) -> list[tuple[str, str, float, float, float, str]]:
+        label, estimates, table = f"{option}=true", self._formula.estimates, []
+        try:
+            rival = Formula(self._system.changed(**{option: True}))
+        except InputError as error:
+            return [(label, name, np.nan, np.nan, np.nan, str(error)) for name in self._parts]
+        for name, changes in leave_one_out(rival, self._parts, refine=False).items():
+            se = standard_error(changes - own[name], self._system.clusters)
+            table.append(
+                (label, name, rival.estimates[name], rival.estimates[name] - estimates[name], se, "")
+            )
+        return table
 
     @property
     def has_sensitivity(self) -> bool:

@@ -12,6 +12,10 @@ from windtunnel.core.glm import Glm, SeparationError, least_squares, logistic
 
 _MOST_BATCHED_TERMS = 100  # The batched solver holds a square of this side for each bundle and resample.
 _EVENTS_FOR_ONE_STEP = 25  # With this many of the rarer outcome per term, one Newton step will do.
+_MOST_SMALL_WORK = 2e7  # Rows × terms². Up to here every resample is solved, since that is cheap.
+_SLIGHT_LEVERAGE = 0.05
+_MOST_REFIT_WORK = 1e10  # About one for each number of the design that a least-squares refit reads.
+_NEWTON_WORK = 5  # A logit's refit, in least-squares refits.
 _RIDGE = 1e-9  # Holds the coefficient of a level that a resample lacks.
 _LOST = 1e5  # A resample has lost a term if that term's variance grows by this factor.
 
@@ -49,24 +53,67 @@ class Equation:
         """Each row's weight in the information matrix."""
         return self.weights * self.fit.slope(self.fit.fitted)
 
-    def leave_one_out(self) -> Floats:
-        """(row, term) changes in the coefficients: exact for least squares, one Newton step for a logit."""
-        pull = (self.fit.bread @ self.x.T).T
-        leverage = self.information * np.einsum("ij,ij->i", pull, self.x)
-        pull *= (-self.weights * self.residuals / np.maximum(1 - leverage, 1e-6))[:, None]
-        return pull
+    @cached_property
+    def variances(self) -> Floats:
+        return self.fit.variances(self.x)
 
-    def resampled(self, counts: Floats, bundles: csr_array) -> Floats:
+    @cached_property
+    def errors(self) -> Floats:
+        """Rough standard errors of the coefficients."""
+        return np.sqrt(np.abs(self.fit.bread.diagonal()) * (self.pulls @ self.pulls) / self.information.sum())
+
+    @cached_property
+    def pulls(self) -> Floats:
+        """Leaving out row i moves the coefficients by `pulls[i] * x[i] @ bread`.
+
+        That is exact for least squares, and one Newton step for a logit.
+        """
+        return -self.weights * self.residuals / np.maximum(1 - self.information * self.variances, 1e-6)
+
+    def moves(self, rows: np.ndarray) -> Floats:
+        """(row, term) changes in the coefficients from leaving out each of these rows."""
+        return self.x[rows] @ self.fit.bread * self.pulls[rows, None]
+
+    def resampled(self, counts: Floats, bundles: csr_array, clusters: np.ndarray) -> Floats:
         """(resample, term) coefficients, with NaN for a resample that cannot be fitted.
 
         `counts` is (resample, bundle), and `bundles` is the (bundle, row) matrix of membership.
         """
-        terms = self.x.shape[1]
-        few_events = self.binary and min(self.y.sum(), (1 - self.y).sum()) < _EVENTS_FOR_ONE_STEP * terms
-        if few_events or terms > _MOST_BATCHED_TERMS:
+        if self._moves_add_up(clusters):
+            summed = bundles.multiply(self.pulls).tocsr()
+            scores = np.column_stack([summed @ column for column in self.x.T])
+            return self.fit.coefficients + (1 - counts) @ scores @ self.fit.bread
+        if self._needs_refits:
             bundle_of_row = bundles.tocsc().indices
             return np.array([self._refit(count[bundle_of_row]) for count in counts])
         return self.fit.coefficients + self._newton_steps(counts, bundles)
+
+    def most_resamples(self, clusters: np.ndarray) -> float:
+        """How many can be fitted within a few minutes."""
+        if not self._needs_refits or self._moves_add_up(clusters):
+            return np.inf
+        work = self.x.size + self.x.shape[1] ** 3 / 100
+        return _MOST_REFIT_WORK // (work * _NEWTON_WORK if self.binary else work)
+
+    @cached_property
+    def has_few_events(self) -> bool:
+        return self.binary and min(self.y.sum(), (1 - self.y).sum()) < _EVENTS_FOR_ONE_STEP * self.x.shape[1]
+
+    @property
+    def _needs_refits(self) -> bool:
+        return self.has_few_events or self.x.shape[1] > _MOST_BATCHED_TERMS
+
+    def _moves_add_up(self, clusters: np.ndarray) -> bool:
+        """Whether a large table's resample is as good as the sum of its rows' own moves.
+
+        The two differ by about the leverage of the clusters that the essential terms rest on.
+        """
+        rows, terms = self.x.shape
+        if self.has_few_events or not self.essential or rows * terms**2 <= _MOST_SMALL_WORK:
+            return False
+        leverage = np.bincount(clusters, self.information * self.variances)[clusters]
+        reliance = self.information * (self.fit.bread[list(self.essential)] @ self.x.T) ** 2
+        return bool((reliance @ leverage <= _SLIGHT_LEVERAGE * reliance.sum(1)).all())
 
     def _newton_steps(self, counts: Floats, bundles: csr_array) -> Floats:
         """All resamples at once from each bundle's sufficient statistics. Exact for least squares."""

@@ -22,6 +22,7 @@ Distribution = list[tuple[Floats, Floats | float]]
 """Values with their probabilities."""
 
 _PANEL_ROWS = 512
+_MOST_SORTED = 2**17  # A random sample this large gives as good a panel as every row would.
 _CHUNK_CELLS = 2**15  # Small enough to stay in the processor's cache.
 _NORMAL_NODES, _NORMAL_MASS = hermegauss(15)
 
@@ -46,7 +47,11 @@ class Formula:
         system = self.system
         if not (system.needs_noise or system.mediator_model.binary or system.outcome_model.binary):
             return _Rows(slice(1), system.covariates.mean(0, keepdims=True))
-        order = np.lexsort((system.outcome_model.fit.fitted, system.mediator, system.treatment))
+        pool = np.arange(len(system.treatment))
+        if len(pool) > _MOST_SORTED:
+            pool = stream(0, "panel").choice(pool, _MOST_SORTED, replace=False)
+        keys = (system.outcome_model.fit.fitted, system.mediator, system.treatment)
+        order = pool[np.lexsort([key[pool] for key in keys])]
         size = min(_PANEL_ROWS, len(order))
         index = order[(2 * np.arange(size) + 1) * len(order) // (2 * size)]
         return _Rows(index, system.covariates[index])

@@ -8,7 +8,7 @@ from windtunnel.core.design import standardise
 from windtunnel.core.result import Estimate, Result
 from windtunnel.models.mediation.estimator import MediationEstimator, reported, widened
 from windtunnel.models.mediation.formula import Formula
-from windtunnel.models.mediation.resampling import bootstrap
+from windtunnel.models.mediation.resampling import FEWEST_RESAMPLES, bootstrap
 from windtunnel.models.mediation.system import System
 
 _TOLERATED_FAILURES = 0.05
@@ -17,7 +17,7 @@ _TOLERATED_FAILURES = 0.05
 class Mediation(MediationEstimator):
     """G-computation from a model of the mediator and one of the outcome, with bootstrap intervals."""
 
-    resamples: int | None = Field(default=None, ge=50, le=1_000_000)
+    resamples: int | None = Field(default=None, ge=FEWEST_RESAMPLES, le=1_000_000)
     """By default 1,000 for a single fit, and 400 for one replicate of many."""
 
     def _infer(self, formula: Formula, seed: int) -> Result:

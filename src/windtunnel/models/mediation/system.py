@@ -12,7 +12,7 @@ import pandas as pd
 
 from windtunnel.core.arrays import Floats
 from windtunnel.core.data import RowData
-from windtunnel.core.design import design_matrix, standardise
+from windtunnel.core.design import check_size, design_matrix, standardise
 from windtunnel.core.errors import InputError
 from windtunnel.core.estimands import split_estimand
 from windtunnel.core.glm import is_binary, logistic, with_intercept
@@ -39,24 +39,26 @@ class System:
             raise InputError(f"The mediator {data.mediator!r} has one value in every row.")
         if columns is None:
             columns = standardise(np.asfortranarray(design_matrix(data.frame, data.covariates).values))
-        self._columns = columns
-        squares = [_squares(columns)] if specification.squares else []
-        self.covariates = _side_by_side([np.ones(len(columns)), columns, *squares])
-        self.modified = self.covariates.shape[1] if specification.modifiers else 1
-        self.weights = self._weights()
         self.knots = np.empty(0)
         if specification.curve and not is_binary(self.mediator):
             self.knots = np.unique(np.quantile(standardise(self.mediator), _KNOT_QUANTILES))
 
-        shared = [self.covariates, self.treatment[:, None] * self.covariates[:, : self.modified]]
         design = design_matrix(data.frame, data.intermediates)
         between = list(standardise(design.values).T)
+        terms = self.mediator_terms(self.treatment, self.mediator, between)
+        x, width = self._design(columns, [*between, *terms])
+        self._columns, self.covariates = x[:, 1 : 1 + columns.shape[1]], x[:, :width]
+        del columns  # A large table is then held once.
+        self.modified = width if specification.modifiers else 1
+        self.weights = self._weights()
+
+        shared = width + self.modified
         self.intermediates = [
-            self._equation(name, [*shared, *between[:place]], between[place], binary=False)
+            self._equation(name, x[:, : shared + place], between[place], binary=False)
             for place, name in enumerate(design.terms)
         ]
         self.mediator_model = self._equation(
-            data.mediator, [*shared, *between], self.mediator, is_binary(self.mediator)
+            data.mediator, x[:, : -len(terms)], self.mediator, is_binary(self.mediator)
         )
         self.levels = _held_levels(data, 0.0 if self.mediator_model.binary else self.centre)
         """Where each controlled direct effect holds the mediator."""
@@ -66,10 +68,7 @@ class System:
                 "effect cannot be told from theirs. Leave out any covariate that copies it."
             )
         outcome = data.column(data.outcome)
-        terms = self.mediator_terms(self.treatment, self.mediator, between)
-        self.outcome_model = self._equation(
-            data.outcome, [*shared, *between, *terms], outcome, is_binary(outcome), len(terms)
-        )
+        self.outcome_model = self._equation(data.outcome, x, outcome, is_binary(outcome), len(terms))
         self.needs_noise = bool(between) or (
             not self.mediator_model.binary and (self.outcome_model.binary or len(self.knots) > 2)
         )
@@ -99,6 +98,24 @@ class System:
         by_arm = [arm * term for term in shape] if self.specification.interaction else []
         return [*shape, *by_arm, *(scaled * value for value in between)]
 
+    def _design(self, columns: Floats, later: Sequence[Floats]) -> tuple[Floats, int]:
+        """The outcome's design, with which every other begins, and how many of its terms are covariates."""
+        blocks = [
+            np.ones(len(columns)),
+            columns,
+            *([_squares(columns)] if self.specification.squares else []),
+        ]
+        width = 1 + sum(block.shape[1] for block in blocks[1:])
+        modified = width if self.specification.modifiers else 1
+        terms = width + modified + len(later)
+        check_size(len(columns), terms, "Use fewer covariates")
+        # Column-major, in which work on a few long columns runs several times as fast.
+        transposed = np.empty((terms, len(columns)))
+        np.concatenate([np.atleast_2d(block.T) for block in blocks], out=transposed[:width])
+        np.multiply(self.treatment, transposed[:modified], out=transposed[width : width + modified])
+        transposed[width + modified :] = later
+        return transposed.T, width
+
     def _weights(self) -> Floats:
         if not self.specification.weighted:
             return np.ones(len(self.treatment))
@@ -106,10 +123,7 @@ class System:
         treated, share = self.treatment == 1, self.treatment.mean()
         return np.where(treated, share, 1 - share) / np.where(treated, propensity, 1 - propensity)
 
-    def _equation(
-        self, name: str, blocks: Sequence[Floats], y: Floats, binary: bool, mediator_terms: int = 0
-    ) -> Equation:
-        x = _side_by_side(blocks)
+    def _equation(self, name: str, x: Floats, y: Floats, binary: bool, mediator_terms: int = 0) -> Equation:
         rows, terms = x.shape
         if rows < terms + _SPARE_ROWS:
             raise InputError(
@@ -134,11 +148,6 @@ def _held_levels(data: RowData, usual: float) -> dict[str, float]:
         if kind == "controlled_direct" and level and "=" not in level:
             levels[estimand] = float(level)
     return levels
-
-
-def _side_by_side(blocks: Sequence[Floats]) -> Floats:
-    """Column-major, in which work on a few long columns runs several times as fast."""
-    return np.vstack([block.T for block in blocks]).T
 
 
 def _squares(columns: Floats) -> Floats:

@@ -1,7 +1,6 @@
 """What the treatment estimators share: their input checks, their questions and their intervals."""
 
 from abc import abstractmethod
-from functools import cached_property
 
 import numpy as np
 import pandas as pd
@@ -32,7 +31,7 @@ class Sample:
         if not is_binary(assigned):
             raise InputError(f"The treatment {data.treatment!r} must hold only 0 and 1. Threshold it first.")
         self.treated: Mask = assigned == 1
-        self.design: Design = design_matrix(data.frame, data.covariates)
+        self.x, self.design = _with_intercept(design_matrix(data.frame, data.covariates))
         self.clusters = None if data.cluster is None else pd.factorize(data.frame[data.cluster])[0]
         self._refuse_copies_of_outcome()
         self.populations: dict[str, Mask] = {}
@@ -70,11 +69,6 @@ class Sample:
                     f"an effect needs at least {FEWEST_PER_ARM} in each arm."
                 )
 
-    @cached_property
-    def x(self) -> Floats:
-        """The intercept and the covariates."""
-        return with_intercept(self.design.values)
-
     def fit_propensity(self, x: Floats) -> Glm:
         return logistic(x, self.treated.astype(np.float64), name=f"the treatment {self.data.treatment!r}")
 
@@ -110,6 +104,12 @@ class TreatmentEstimator(Options):
 
     @abstractmethod
     def analyse(self, sample: Sample, seed: int) -> Result: ...
+
+
+def _with_intercept(design: Design) -> tuple[Floats, Design]:
+    """The intercept and the covariates, and the design as a view of them."""
+    x = with_intercept(design.values)
+    return x, design._replace(values=x[:, 1:])
 
 
 def on_treated(estimand: str) -> bool:

@@ -5,16 +5,16 @@ from pydantic import Field
 from scipy.special import expit
 
 from windtunnel.core.arrays import Floats, Mask
+from windtunnel.core.centred import row_blocks
+from windtunnel.core.glm import is_nearly_normal
 from windtunnel.core.options import Names
 from windtunnel.core.result import Estimate, Result
 from windtunnel.diagnostics.balance import standardised_differences
+from windtunnel.models.limits import check_sampling
 from windtunnel.models.treatment.base import Sample, TreatmentEstimator
 from windtunnel.models.treatment.outcome import OutcomeModel
 from windtunnel.models.treatment.posterior import Likelihood, regression_model, whitening
 from windtunnel.sampling.sampler import sample as sample_posterior
-
-_NEARLY_NORMAL = 0.05  # The mean variance of a row's log-odds below which their likelihood is Normal.
-_CHUNK = 100
 
 
 class BayesRegression(TreatmentEstimator):
@@ -32,7 +32,8 @@ class BayesRegression(TreatmentEstimator):
         power = _power(model)
         if power < 1:
             notes.append(f"Rows of a cluster share their errors, so each counts as {power:.2f} of a row.")
-        exact = model.binary and not _nearly_normal(model)
+        exact = model.binary and not is_nearly_normal(model.variances, sample.treated)
+        check_sampling(model.x, exact, instead="regression")
         if model.binary and not exact:
             notes.append("With this many events, the likelihood is taken as Normal around its peak.")
         likelihood = Likelihood.of(model, power, exact)
@@ -47,8 +48,9 @@ class BayesRegression(TreatmentEstimator):
 
         def effects(sites: dict[str, np.ndarray]) -> dict[str, Floats]:
             draws = likelihood.in_units(sites["coefficients"])
-            average = _exact_effects if exact else _linearised_effects
-            return {estimand: average(model, estimand, draws) for estimand in sample.populations}
+            if exact:
+                return _exact_effects(model, draws)
+            return {estimand: _linearised_effects(model, estimand, draws) for estimand in sample.populations}
 
         posterior = sample_posterior(
             regression_model, arguments, seed, quantities=effects, thorough=sample.data.thorough
@@ -92,12 +94,6 @@ def _power(model: OutcomeModel) -> float:
     return min(1.0, float(influence @ influence) / clustered**2) if clustered else 1.0
 
 
-def _nearly_normal(model: OutcomeModel) -> bool:
-    variance = np.minimum(np.einsum("ij,ij->i", model.x @ model.fit.bread, model.x), 1)
-    treated = model.sample.treated
-    return bool(max(variance[treated].mean(), variance[~treated].mean()) < _NEARLY_NORMAL)
-
-
 def _linearised_effects(model: OutcomeModel, estimand: str, draws: Floats) -> Floats:
     """Exact for a continuous outcome, and as good as the Normal likelihood for a binary one."""
     centre = draws.mean((0, 1))
@@ -105,9 +101,12 @@ def _linearised_effects(model: OutcomeModel, estimand: str, draws: Floats) -> Fl
     return value + (draws - centre) @ gradient
 
 
-def _exact_effects(model: OutcomeModel, estimand: str, draws: Floats) -> Floats:
-    untreated, treated = (x[model.sample.target(estimand)] for x in model.arms)
-    flat = draws.reshape(-1, draws.shape[-1])
-    chunks = np.array_split(flat, len(flat) // _CHUNK + 1)
-    effects = [(expit(chunk @ treated.T) - expit(chunk @ untreated.T)).mean(1) for chunk in chunks]
-    return np.concatenate(effects).reshape(draws.shape[:-1])
+def _exact_effects(model: OutcomeModel, draws: Floats) -> dict[str, Floats]:
+    estimands = list(model.sample.populations)
+    targets = np.column_stack([model.sample.target(estimand) for estimand in estimands])
+    shares, flat = targets / targets.sum(0), draws.reshape(-1, draws.shape[-1])
+    effects = np.zeros((len(flat), len(estimands)))
+    for rows in row_blocks(len(shares), len(flat)):
+        untreated, treated = model.arms(flat, rows)
+        effects += (expit(treated) - expit(untreated)) @ shares[rows]
+    return dict(zip(estimands, effects.T.reshape(-1, *draws.shape[:-1]), strict=True))

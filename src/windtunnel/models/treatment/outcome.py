@@ -7,6 +7,7 @@ import numpy as np
 from scipy.special import expit
 
 from windtunnel.core.arrays import Floats
+from windtunnel.core.design import check_size
 from windtunnel.core.errors import InputError, unknown
 from windtunnel.core.estimands import split_estimand
 from windtunnel.core.glm import Glm, is_binary, least_squares, logistic, with_intercept
@@ -40,9 +41,7 @@ class OutcomeModel:
             for estimand, rows in sample.populations.items()
             if (segment := split_estimand(estimand)[1])
         }
-        self._covariates = design.values[:, plain]
-        self._modifiers = np.column_stack([design.values[:, modifying], *segments.values()])
-        self._plain = np.column_stack([self._covariates, *segments.values()])
+        self._plain = plain
         modifiers = [*(design.terms[index] for index in modifying), *segments]
         self.terms = [
             *("intercept", treatment, *(design.terms[index] for index in plain), *segments),
@@ -50,19 +49,27 @@ class OutcomeModel:
         ]
         self.sources = {2 + position: design.sources[index] for position, index in enumerate(plain)}
         """The covariate behind each term that is one, by the term's position."""
-        self.x = self._matrix(sample.treated)
+        if modifiers:
+            check_size(len(sample.x), len(self.terms), "Name fewer interactions")
+        self._modifiers = np.column_stack([design.values[:, modifying], *segments.values()])
+        self._moving = np.r_[1, len(self.terms) - len(modifiers) : len(self.terms)]
+        covariates = design.values[:, plain] if products else design.values
+        self.x = with_intercept(
+            sample.treated, covariates, *segments.values(), sample.treated[:, None] * self._modifiers
+        )
 
-    def _matrix(self, treated: np.ndarray) -> Floats:
-        return with_intercept(treated, self._plain, treated[:, None] * self._modifiers)
-
-    @cached_property
-    def arms(self) -> tuple[Floats, Floats]:
-        """The terms with every row untreated, and with every row treated."""
-        return self._matrix(np.zeros(len(self.x))), self._matrix(np.ones(len(self.x)))
+    def arms(self, coefficients: Floats, rows: slice = slice(None)) -> tuple[Floats, Floats]:
+        """The linear predictor untreated and treated, as (..., row) for (..., term) coefficients."""
+        moving = coefficients[..., self._moving]
+        shift = moving[..., :1] + moving[..., 1:] @ self._modifiers[rows].T
+        untreated = coefficients @ self.x[rows].T - shift * self.sample.treated[rows]
+        return untreated, untreated + shift
 
     def overlap(self) -> Alarm:
         """A regression answers even where one arm has no rows, so it needs this check the most."""
-        return self.sample.overlap(self.sample.fit_propensity(with_intercept(self._covariates)).fitted)
+        x, terms = self.sample.x, [0, *(index + 1 for index in self._plain)]
+        propensity = self.sample.fit_propensity(x if len(terms) == x.shape[1] else x[:, terms])
+        return self.sample.overlap(propensity.fitted)
 
     @cached_property
     def fit(self) -> Glm:
@@ -78,30 +85,25 @@ class OutcomeModel:
         return fit
 
     @cached_property
-    def _pulls(self) -> Floats:
-        """(row, term): the change in the coefficients for each unit of a row's residual."""
-        return self.x @ self.fit.bread
-
-    @cached_property
-    def leverage(self) -> Floats:
-        return np.einsum("ij,ij->i", self._pulls, self.x) * self.fit.slope(self.fit.fitted)
+    def variances(self) -> Floats:
+        return self.fit.variances(self.x)
 
     def influence(self, gradient: Floats) -> Floats:
         """Each row's influence on a function of the coefficients: HC2, or the plain sandwich for clusters."""
         residuals = self.sample.outcome - self.fit.fitted
         if self.sample.clusters is None:
-            residuals = residuals / np.sqrt(1 - np.minimum(self.leverage, _MOST_LEVERAGE))
-        return self._pulls @ gradient * residuals
+            leverage = self.variances * self.fit.slope(self.fit.fitted)
+            residuals = residuals / np.sqrt(1 - np.minimum(leverage, _MOST_LEVERAGE))
+        return self.x @ (self.fit.bread @ gradient) * residuals
 
     def contrast(self, estimand: str, coefficients: Floats) -> tuple[float, Floats, Floats]:
         """The average effect, its gradient in the coefficients, and each row's share of its spread."""
         target = self.sample.target(estimand)
         shares = target / target.sum()
-        effects, gradient = np.zeros(len(shares)), np.zeros(len(coefficients))
-        for sign, x in zip((-1, 1), self.arms, strict=True):
-            mean = expit(x @ coefficients) if self.binary else x @ coefficients
-            effects += sign * mean
-            gradient += sign * (shares * (mean * (1 - mean) if self.binary else 1)) @ x
+        untreated, treated = map(expit, self.arms(coefficients)) if self.binary else self.arms(coefficients)
+        effects, rising = treated - untreated, shares * self.fit.slope(treated)
+        gradient = (rising - shares * self.fit.slope(untreated)) @ self.x
+        gradient[self._moving] = rising.sum(), *(rising @ self._modifiers)
         average = float(shares @ effects)
         return average, gradient, shares * (effects - average)
 
@@ -116,11 +118,16 @@ def _products(sample: Sample) -> dict[int, int]:
     Held fixed while the treatment changed, such a column would give the effect where its factor is zero.
     """
     values, treated = sample.design.values, sample.treated
-    silent = ~values[~treated].any(0)
+    silent = ~(values != 0)[~treated].any(0)
     products = {}
     for product in np.flatnonzero(silent):
-        among_treated = values[treated]
-        matches = np.isclose(among_treated, among_treated[:, [product]], atol=0).all(0) & ~silent
-        if matches.any() and among_treated[:, product].any():
-            products[int(product)] = int(matches.argmax())
+        column = values[treated, product]
+        if not column.any():
+            continue
+        # One row rules out nearly every factor, and a category can have hundreds of silent levels.
+        telling = values[np.abs(values[:, product]).argmax()]
+        for factor in np.flatnonzero(np.isclose(telling, telling[product], atol=0) & ~silent):
+            if np.allclose(values[treated, factor], column, atol=0):
+                products[int(product)] = int(factor)
+                break
     return products

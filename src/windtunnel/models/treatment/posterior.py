@@ -49,7 +49,8 @@ class Likelihood:
         # The treatment keeps its 0/1 scale in the prior, however rare it is.
         prior_sd = np.full(len(sds), _PRIOR_SD)
         prior_sd[1] *= sds[1]
-        x = (model.x - means) / sds
+        x = model.x - means
+        x /= sds
         to_units = np.diag(1 / sds)
         to_units[0] -= means / sds
         noise, offset = 1.0, 0.0

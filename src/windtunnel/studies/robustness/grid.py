@@ -41,7 +41,8 @@ def run_grid(specifications: Iterable[Specification], seed: int) -> Grid:
     rows = _rows(first, baseline)
     for specification in others:
         try:
-            rows += _rows(specification, _fit(specification, seed))
+            is_baseline = specification.case is first.case and specification.estimator is first.estimator
+            rows += _rows(specification, baseline if is_baseline else _fit(specification, seed))
         except InputError as error:
             labels = {"family": specification.family, "specification": specification.name}
             asked = [name for name in specification.case.data.estimands if name in baseline.estimates]

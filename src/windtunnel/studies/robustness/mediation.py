@@ -61,13 +61,18 @@ def study(
     estimator = estimator.replace(diagnostics=True)
     score = score or getattr(subject.world, "score", None)
     placebos = placebos or getattr(subject.world, "placebos", ())
+    asking = replace(
+        subject,
+        baseline=_main_questions(subject.baseline),
+        vary=lambda **changes: _main_questions(subject.vary(**changes)),
+    )
     specifications = [
-        Specification(BASELINE, "g-computation", subject.baseline, estimator),
-        *(_score_families(subject, estimator, score) if score else ()),
-        *_families(subject, estimator),
+        Specification(BASELINE, "g-computation", asking.baseline, estimator),
+        *(_score_families(asking, estimator, score) if score else ()),
+        *_families(asking, estimator),
     ]
     placebo_table = _placebos(subject, placebos)
-    grid = run_grid(map(_main_questions, specifications), subject.seed)
+    grid = run_grid(specifications, subject.seed)
     diagnosis = estimator.diagnose(subject.baseline.data)
     tables = {
         "mediator_model": diagnosis.mediator_model,
@@ -88,11 +93,11 @@ def study(
     return MediationRobustness(subject, grid, tables, sentences, measured, _UNKNOWABLE)
 
 
-def _main_questions(specification: Specification) -> Specification:
-    data = specification.case.data
+def _main_questions(case: Case) -> Case:
+    data = case.data
     total = "interventional_total" if data.intermediates else "ate"
     asked = replace(data, estimands=list(dict.fromkeys([total, *data.main])), thorough=True)
-    return replace(specification, case=replace(specification.case, data=asked))
+    return replace(case, data=asked)
 
 
 def _families(subject: Subject, estimator: MediationEstimator) -> Iterator[Specification]:
@@ -108,7 +113,8 @@ def _families(subject: Subject, estimator: MediationEstimator) -> Iterator[Speci
         yield Specification("features", "with squares", baseline, estimator.replace(squares=True))
     for family, switches in _SWITCHES.items():
         for label, options in switches.items():
-            yield Specification(family, label, baseline, estimator.replace(**options))
+            same = all(getattr(estimator, option) == value for option, value in options.items())
+            yield Specification(family, label, baseline, estimator if same else estimator.replace(**options))
 
 
 def _score_families(subject: Subject, estimator: MediationEstimator, score: str) -> Iterator[Specification]:

@@ -8,7 +8,7 @@ import pandas as pd
 from windtunnel.core.arrays import Floats
 from windtunnel.core.errors import InputError
 from windtunnel.core.result import Estimator
-from windtunnel.diagnostics.balance import NEGLIGIBLE, standardised_differences, with_squares
+from windtunnel.diagnostics.balance import NEGLIGIBLE, balance_with_squares
 from windtunnel.diagnostics.overlap import classifier_scores
 from windtunnel.models.treatment.aipw import Aipw
 from windtunnel.models.treatment.base import Sample
@@ -85,16 +85,15 @@ def _other_estimators(case: Case, estimator: Weighting) -> Iterator[Specificatio
 def _other_cases(subject: Subject, by_imbalance: Sequence[str]) -> Iterator[tuple[str, str, Case]]:
     case, data = subject.baseline, subject.baseline.data
     variants = {"features": {}, **subject.variants}
-    curved = [name for name in data.covariates if data.frame[name].dtype.kind in "iuf"]
+    numbers = (data.frame[name] for name in data.covariates if data.frame[name].dtype.kind in "iuf")
     squares = {
-        f"{n}²": (data.frame[n] - data.frame[n].mean()) ** 2 for n in curved if data.frame[n].nunique() > 2
+        f"{column.name}²": (column - column.mean()) ** 2
+        for column in numbers
+        if column.between(column.min(), column.max(), inclusive="neither").any()
     }
     if squares:
-        yield (
-            "features",
-            "with squares",
-            case.adjusting_for([*data.covariates, *squares], data.frame.assign(**squares)),
-        )
+        frame = pd.DataFrame({**dict(data.frame.items()), **squares}, copy=False)
+        yield "features", "with squares", case.adjusting_for([*data.covariates, *squares], frame)
     if not variants["features"] and len(by_imbalance) > 1:
         for left in by_imbalance[:_MOST_LEFT_OUT]:
             yield "features", f"without {left}", case.adjusting_for([n for n in data.covariates if n != left])
@@ -116,12 +115,12 @@ def _scores(case: Case, estimator: Weighting, seed: int) -> dict[str, float]:
 
 
 def _balance(sample: Sample, weights: Floats) -> pd.DataFrame:
-    design = with_squares(sample.design)
     before, after = (
-        standardised_differences(design.values, sample.treated, mass)
-        for mass in (np.ones(len(weights)), weights)
+        balance_with_squares(sample.design, sample.treated, mass) for mass in (np.ones(len(weights)), weights)
     )
-    return pd.DataFrame({"term": design.terms, "covariate": design.sources, "before": before, "after": after})
+    return pd.DataFrame(
+        {"term": before.terms, "covariate": before.sources, "before": before.gaps, "after": after.gaps}
+    )
 
 
 def _histogram(sample: Sample, propensity: Floats) -> pd.DataFrame:
