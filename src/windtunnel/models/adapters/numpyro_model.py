@@ -16,7 +16,7 @@ from numpyro.infer.util import log_density
 from windtunnel.core.data import Data, MediaData
 from windtunnel.core.errors import EstimatorOutputError, InputError, suggestion, unknown
 from windtunnel.core.result import Result, Skip
-from windtunnel.sampling.cache import program_digest
+from windtunnel.models.adapters.jax_trace import traced_digest
 from windtunnel.sampling.sampler import NotTraceable, sample
 from windtunnel.sampling.stock import sample_stock
 
@@ -153,11 +153,12 @@ def _fingerprint(model: Callable[..., Any], arguments: Mapping[str, Any]) -> str
         return density, {name: site["value"] for name, site in trace.items() if site["type"] in kept}
 
     try:
-        lowered = jax.jit(density_and_sites, keep_unused=True).lower(jax.random.key(0), dict(arguments))
+        return traced_digest(
+            jax.jit(density_and_sites, keep_unused=True).trace(jax.random.key(0), dict(arguments))
+        )
     except Exception as error:
         # Tracers fail as many types of error. A plain bug is raised again by the stock sampler.
         raise NotTraceable(str(error)) from error
-    return program_digest(lowered)
 
 
 def _stock_note(name: str, error: NotTraceable, traced: Mapping[str, Any]) -> str:
