@@ -1,5 +1,7 @@
 from dataclasses import replace
 
+import jax
+import jax.numpy as jnp
 import numpy as np
 import pandas as pd
 import pytest
@@ -8,7 +10,7 @@ from hypothesis import strategies as st
 
 import windtunnel as wt
 from windtunnel.core.estimands import media_contrast
-from windtunnel.models.media.model import Curves
+from windtunnel.models.media.model import Curves, reach_and_swing
 from windtunnel.models.media.problem import Problem
 
 MMM = wt.estimator("mmm")
@@ -62,6 +64,22 @@ def test_asking_for_contributions_alone_leaves_them_as_they_are():
     assert list(alone) == data.main
     for name, estimate in alone.items():
         assert estimate.value == pytest.approx(everything[name].value, abs=0.2 * estimate.draws.std())
+
+
+def test_an_exactly_known_roas_converges_at_the_first_attempt():
+    data, truth = wt.world("always_on").simulate(0)
+    known = {name: truth[f"roas[{name}]"] for name in data.channels}
+    data.experiments = [wt.RoasTest(name, roas, roas / 3000) for name, roas in known.items()]
+    result = MMM(data, 0)
+    assert (result.status, result.retries) == ("ok", 0)
+    for name, roas in known.items():
+        assert result.estimates[f"roas[{name}]"].draws.std() == pytest.approx(roas / 3000, rel=0.2)
+
+
+def test_a_faint_response_has_the_gradient_of_a_strong_one():
+    shapes = np.random.default_rng(0).random((2, 50), np.float32)
+    slope = jax.grad(lambda size: jnp.log(reach_and_swing(jnp.exp(size) * shapes)[1]).sum())
+    assert slope(-40.0) == pytest.approx(2, rel=1e-3)
 
 
 @pytest.mark.parametrize("role", ["mediators", "colliders"])

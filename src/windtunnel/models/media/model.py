@@ -34,8 +34,10 @@ class Channels(NamedTuple):
     """(channel, lag, time)"""
     lags: Lags
     effect_scale: Array
-    swing_unit: Array
+    effect_unit: Array
     """Roughly each swing's standard error. It shapes the sampler's coordinates, not the prior."""
+    pinned: Array | None
+    """Per channel: experiments measure it more closely than the time series does."""
     decay_prior: Array
     half_prior: Array
     # Switches of 0 or 1 let one compiled program try each shape. None leaves the parameter out.
@@ -103,7 +105,8 @@ def reach_and_swing(shapes: Array) -> tuple[Array, Array]:
     # XLA compiles a product to faster code than a mean.
     share = np.full(shapes.shape[-1], 1 / shapes.shape[-1])
     reach = shapes @ share
-    return reach, (shapes**2 @ share - (1 - _LEAST_SWING**2) * reach**2) ** 0.5
+    # Squared as they are, very faint responses would leave float32's range.
+    return reach, reach * ((shapes * (1 / reach[:, None])) ** 2 @ share - (1 - _LEAST_SWING**2)) ** 0.5
 
 
 class _HalfT(dist.FoldedDistribution):
@@ -129,17 +132,16 @@ def media_model(
     curves = _curves(channels)
     shapes = curves.shape(channels.lagged, channels.lags, jnp)
     reach, swing = reach_and_swing(shapes)
-    # The data shows how far an effect swings, whatever its curve, and its mean only by extrapolation. So the
-    # swing is what is sampled, under the prior that puts `effect_scale` on the mean.
-    scale = channels.effect_scale * swing / (reach * channels.swing_unit)
-    per_unit = channels.swing_unit / swing
-    amplitude = causal = numpyro.deterministic(
-        "fitted_amplitude", per_unit * _effect("effect", scale, signed)
-    )
+    # A time series shows how far an effect swings, whatever its curve, and an experiment shows its mean. The
+    # better known is what is sampled, under the prior that puts `effect_scale` on the mean.
+    sampled = swing if channels.pinned is None else jnp.where(channels.pinned, reach, swing)
+    scale = channels.effect_scale / channels.effect_unit
+    effect = channels.effect_unit * _effect("effect", scale * sampled / reach, signed)
+    amplitude = causal = numpyro.deterministic("fitted_amplitude", effect / sampled)
     if channels.overruled is not None:
         # An unused effect gets a prior of unit width, whose mass the Laplace evidence counts correctly.
         tested = _effect("tested_effect", jnp.where(channels.overruled, scale, 1.0), signed)
-        causal = jnp.where(channels.overruled, per_unit * tested, amplitude)
+        causal = jnp.where(channels.overruled, channels.effect_unit * tested / reach, amplitude)
     numpyro.deterministic("amplitude", causal)
     mean_effect = numpyro.deterministic("mean_effect", causal * reach)
 

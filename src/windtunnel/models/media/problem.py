@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache, cached_property
 from math import ceil
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -30,6 +30,15 @@ class Structure:
     overruled: frozenset[str] | None = None
     signed: bool = False
     student_t: bool = False
+
+
+class _RoughFit(NamedTuple):
+    """With each curve at its prior's centre. Swings and means are in the swings' standard errors."""
+
+    swings: Floats
+    means: Floats
+    errors: Floats
+    noise: float
 
 
 class Problem:
@@ -67,8 +76,7 @@ class Problem:
         return self.priors.media_share * self.level * weights / weights.sum()
 
     @cached_property
-    def _linear_fit(self) -> tuple[Floats, Floats, float]:
-        """Swings, their standard errors and the noise's variance, with each curve at its prior's centre."""
+    def _rough(self) -> _RoughFit:
         ones = np.ones(len(self.names))
         decay = self.priors.decay_prior[0] / sum(self.priors.decay_prior)
         shapes = Curves(decay * ones, self.priors.half_saturation * ones).shape(self.lagged, self.lags, np)
@@ -80,17 +88,31 @@ class Problem:
         noise = np.mean((outcome - np.linalg.lstsq(regressors.T, outcome)[0] @ regressors) ** 2) + 1e-8
         precision = regressors @ regressors.T / noise + np.diag((self.effect_scale * swing / reach) ** -2.0)
         covariance = np.linalg.inv(precision)
-        return covariance @ regressors @ outcome / noise, np.sqrt(np.diag(covariance)), noise
+        errors = np.sqrt(np.diag(covariance))
+        scores = covariance @ regressors @ outcome / noise / errors
+        return _RoughFit(scores, scores * reach / swing, errors, np.sqrt(noise))
 
     @property
     def rough_scores(self) -> Floats:
         """Each effect over its standard error, before any curve is fitted."""
-        return self._linear_fit[0] / self._linear_fit[1]
+        return self._rough.swings
+
+    @cached_property
+    def _pinned(self) -> np.ndarray | None:
+        if self.tests is None:
+            return None
+        channels = [self.names.index(test.channel) for test in self.data.experiments]
+        return np.bincount(channels, self.tests.readouts**2, len(self.names)) > self.rough_scores**2
 
     def start(self, structure: Structure) -> dict[str, Any]:
-        effect = self.rough_scores if structure.signed else np.maximum(self.rough_scores, 0)
-        tested = effect * np.isin(self.names, list(structure.overruled or ()))
-        return {"effect": effect, "tested_effect": tested, "noise": np.log(self._linear_fit[2]) / 2}
+        rough, least = self._rough, -np.inf if structure.signed else 0
+        effect = rough.swings if self._pinned is None else np.where(self._pinned, rough.means, rough.swings)
+        tested = rough.means * np.isin(self.names, list(structure.overruled or ()))
+        return {
+            "effect": effect.clip(least),
+            "tested_effect": tested.clip(least),
+            "noise": np.log(rough.noise),
+        }
 
     @cached_property
     def tests(self) -> Tests | None:
@@ -114,7 +136,8 @@ class Problem:
             self.lagged,
             self.lags,
             self.effect_scale,
-            self._linear_fit[1],
+            self._rough.errors,
+            self._pinned,
             np.array(priors.decay_prior),
             np.array([np.log(priors.half_saturation), priors.half_saturation_spread]),
             None if structure.delayed is None else float(structure.delayed),
