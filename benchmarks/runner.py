@@ -4,7 +4,7 @@
 
 `instant` is a world that costs next to nothing. The fake `one` answers one estimand, and `every` all 13 with
 draws, alarms and a statistic. `merge` is given the run as its only shard. CPU time includes the workers'.
-Memory is the peak of the command's own process, and the size of a worker at the end.
+Memory is the peak of the command's own process, and the size of a worker, if one is left at the end.
 """
 
 import argparse
@@ -51,7 +51,7 @@ def measure(arguments):
     with redirect_stdout(io.StringIO()):
         build_app()(arguments, standalone_mode=False)
     workers = psutil.Process().children()
-    cpu = time.process_time() + sum(sum(worker.cpu_times()[:2]) for worker in workers)
+    cpu = sum(sum(process.cpu_times()[:4]) for process in (psutil.Process(), *workers))
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
     worker = max((worker.memory_info().rss for worker in workers), default=0) / 2**20
     print(*(f"{figure:>10.1f}" for figure in (time.perf_counter() - start, cpu, peak, worker)))
