@@ -63,7 +63,7 @@ def calibration_ranks(selection, damage=lambda arguments: arguments):
         thinned = np.linspace(0, posterior.diverging.size - 1, KEPT).astype(int)
         drawn = {name: x.reshape(-1, *x.shape[2:])[thinned] for name, x in posterior.sites.items()}
         media = np.einsum(
-            "dc,dct->dt", drawn["amplitude"], curves_of(drawn).shape(problem.lagged, problem.lags, np)
+            "dc,dct->dt", drawn["amplitude"], curves_of(drawn).shape(problem.lags, np)(problem.lagged)
         )
         scales = np.column_stack([np.ones(KEPT), drawn.get("control_scales", np.ones((KEPT, 6)))])
         fits = [

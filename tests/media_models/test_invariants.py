@@ -78,7 +78,7 @@ def test_an_exactly_known_roas_converges_at_the_first_attempt():
 
 def test_a_faint_response_has_the_gradient_of_a_strong_one():
     shapes = np.random.default_rng(0).random((2, 50), np.float32)
-    slope = jax.grad(lambda size: jnp.log(reach_and_swing(jnp.exp(size) * shapes)[1]).sum())
+    slope = jax.grad(lambda size: jnp.log(reach_and_swing(jnp.exp(size) * shapes, jnp)[1]).sum())
     assert slope(-40.0) == pytest.approx(2, rel=1e-3)
 
 
@@ -147,7 +147,7 @@ def test_daily_carryover_through_knots_matches_every_lag(weekly_decay):
     spend = data.spend["Display"]
     exposure = np.convolve(spend / spend.mean(), weights / weights.sum())[:400]
     curves = Curves(np.array(weekly_decay ** (1 / 7**0.5)), np.array(1.0))
-    found = curves.shape(problem.lagged[0], problem.lags, np)
+    found = curves.shape(problem.lags, np)(problem.lagged[0])
     assert np.abs(found / (1 - found) - exposure).max() < 0.01 * exposure.max()
 
 

@@ -30,21 +30,21 @@ def best_multipliers(response: Callable[[Plan], Floats], spend: Plan, budgets: F
     lot = budgets.sum() / _LOTS
     reaches = (REACH * budgets / lot + 1e-9).astype(int)
     today = response(spend).sum()
+    # The most lots that the channels so far can gain or lose between them, and the rest can make up for.
+    spans = np.minimum(reaches.cumsum(), reaches.sum() - reaches.cumsum())
     best = np.zeros(1)  # The most gained by the channels so far, for each net number of lots given to them.
     choices = []
-    for (name, path), budget, reach in zip(spend.items(), budgets, reaches, strict=True):
+    for (name, path), budget, reach, span in zip(spend.items(), budgets, reaches, spans, strict=True):
         measured = [response({**spend, name: path * (1 + move)}).sum() - today for move in _MOVES]
         moves = np.arange(reach, -reach - 1, -1) * lot / max(budget, lot)
         gains = np.vander(moves, len(_MOVES) + 1, increasing=True)[:, 1:] @ (_TO_POLYNOMIAL @ measured)
-        out_of_reach = np.full(2 * reach, -np.inf)
+        out_of_reach = np.full(span + reach - len(best) // 2, -np.inf)
         totals = sliding_window_view(np.concatenate([out_of_reach, best, out_of_reach]), len(gains)) + gains
         choice = totals.argmax(1)
         best = totals[np.arange(len(totals)), choice]
         choices.append(reach - choice)
-    lots = np.zeros(len(budgets))
-    position = reaches.sum()  # No net change.
-    if best[position] > 1e-9 * abs(today):  # Curves that cannot tell the splits apart keep today's.
+    lots = np.zeros(len(budgets), dtype=int)
+    if best[0] > 1e-9 * abs(today):  # Curves that cannot tell the splits apart keep today's.
         for channel in reversed(range(len(budgets))):
-            lots[channel] = choices[channel][position]
-            position -= int(lots[channel]) + reaches[channel]
+            lots[channel] = choices[channel][spans[channel] - lots.sum()]
     return 1 + lots * lot / np.maximum(budgets, lot)

@@ -59,6 +59,9 @@ class _Bench:
 
             jax.config.update("jax_enable_x64", x64)
         cell = Cell(self._load(task.world), self._load(task.estimator), *task.key)
+        if "jax" in sys.modules:
+            # With one core, handing each call to another thread only adds a wait.
+            sys.modules["jax"].config.update("jax_cpu_enable_async_dispatch", False)
         yield READY
         for replicate in task.replicates:
             _arm(task.timeout and task.timeout + _GRACE)

@@ -7,7 +7,7 @@ import jax
 import numpy as np
 
 from windtunnel.core.arrays import Floats
-from windtunnel.sampling.program import Model, Program, program_for
+from windtunnel.sampling.program import Model, Program, on_device, program_for
 
 _MOST_EVALUATIONS = 120
 _TOLERANCE = 0.01  # In log density.
@@ -28,7 +28,7 @@ def find_mode(
     start: Mapping[str, Any] | Floats,
 ) -> Mode:
     """`start` is an earlier mode's position, or unconstrained values by site."""
-    arguments = jax.device_put(dict(arguments))
+    arguments = on_device(dict(arguments))
     program = program_for(model, static, arguments)
     position = program.flatten(start) if isinstance(start, Mapping) else start
     if program.size * sum(x.size for x in jax.tree.leaves(arguments)) > _COSTLY_HESSIAN:

@@ -11,7 +11,7 @@ from windtunnel.sampling.chains import Chains, join
 from windtunnel.sampling.convergence import MOST_DIVERGENT
 from windtunnel.sampling.hmc import BLOCK, CHAINS
 from windtunnel.sampling.posterior import Posterior, Quantities
-from windtunnel.sampling.program import Model, NotTraceable, Program, program_for
+from windtunnel.sampling.program import Model, NotTraceable, Program, on_device, program_for
 
 __all__ = ["NotTraceable", "sample"]
 
@@ -30,13 +30,13 @@ _MOST_ROUNDS = 3
 _HOPELESS = 0.03  # With this share of warm-up diverging, the first effort is not worth sampling.
 _LADDER = (
     Effort((30, 20), 0.85, 32, 2 * BLOCK, 0.85),
-    Effort((60, 40), 0.96, 64, 3 * BLOCK),
-    Effort((150, 100), 0.99, 256, 8 * BLOCK),
+    Effort((60, 40), 0.96, 64, 4 * BLOCK),
+    Effort((150, 100), 0.99, 256, 10 * BLOCK),
 )
 _THOROUGH_LADDER = (
-    Effort((25, 75, 200, 75), 0.92, 128, 10 * BLOCK, 0.85),
-    Effort((400, 150), 0.98, 512, 20 * BLOCK),
-    Effort((800, 300), 0.995, 1024, 30 * BLOCK),
+    Effort((25, 75, 200, 75), 0.92, 128, 13 * BLOCK, 0.85),
+    Effort((400, 150), 0.98, 512, 25 * BLOCK),
+    Effort((800, 300), 0.995, 1024, 38 * BLOCK),
 )
 
 
@@ -54,7 +54,7 @@ def sample(
 
     Chains start scattered about `start`, unconstrained values by site, and otherwise about zero.
     """
-    arguments = jax.device_put(dict(arguments))
+    arguments = on_device(dict(arguments))
     program = program_for(model, static or {}, arguments)
     chains = Chains(program, arguments, program.flatten(start or {}), stream(seed, "sampler"))
     ladder = _THOROUGH_LADDER if thorough else _LADDER

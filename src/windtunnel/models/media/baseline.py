@@ -82,13 +82,14 @@ def standard_columns(data: MediaData, priors: MediaPriors, level: float) -> Colu
     order = np.argsort(~exempt, kind="stable")
     controls, spread = standardise(design.values), design.values.std(0)
     per_unit = np.where(exempt, priors.control_scale, 1.0) / np.where(spread > 0, spread, np.inf)
-    calendar = trend_and_season(data.dates, priors.harmonics).values[:, 0 if priors.trend else 1 :]
+    dates = data.dates
+    calendar = trend_and_season(dates, priors.harmonics).values[:, 0 if priors.trend else 1 :]
     if data.period_days < 2:
-        calendar = np.hstack([calendar, indicators(data.dates.astype(int) % 7)[:, 1:]])
+        calendar = np.hstack([calendar, indicators(dates.astype(int) % 7)[:, 1:]])
     intercept = np.full((len(calendar), 1), _INTERCEPT * level)
     return Columns(
         fixed=np.hstack(
-            [priors.control_scale * controls[:, exempt], intercept, WIDE * calendar, start_up(data.dates)]
+            [priors.control_scale * controls[:, exempt], intercept, WIDE * calendar, start_up(dates)]
         ),
         selectable=controls[:, ~exempt],
         terms=[design.terms[index] for index in order],

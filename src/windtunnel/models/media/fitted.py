@@ -21,21 +21,17 @@ def curves_of(sites: Flat) -> Curves:
     return Curves._make(sites.get(name) for name in Curves._fields)
 
 
-def channel_effect(problem: Problem, curves: Curves, amplitude: Floats, name: str, path: Floats) -> Floats:
-    """(draw, time), in SDs of the outcome."""
-    index = problem.names.index(name)
-    return amplitude[:, index, None] * curves.of(index).shape(problem.lag(name, path), problem.lags, np)
-
-
 class Response:
     """The posterior mean response to a plan. Channels that keep their spend are computed once."""
 
     def __init__(self, problem: Problem, sites: Flat) -> None:
-        self._problem, self._curves, self._amplitude = problem, curves_of(sites), sites["amplitude"]
+        self._problem, curves = problem, curves_of(sites)
+        self._shares = sites["amplitude"].T.astype(np.float64) * problem.unit / len(sites["amplitude"])
+        self._shapes = [curves.of(index).shape(problem.lags, np) for index in range(len(self._shares))]
 
     def _mean(self, name: str, path: Floats) -> Floats:
-        effect = channel_effect(self._problem, self._curves, self._amplitude, name, np.asarray(path))
-        return self._problem.unit * effect.mean(0, dtype=np.float64)
+        index = self._problem.names.index(name)
+        return self._shares[index] @ self._shapes[index](self._problem.lag(name, np.asarray(path)))
 
     @cached_property
     def _recorded(self) -> dict[str, Floats]:
@@ -46,7 +42,7 @@ class Response:
         planned = {
             name: self._mean(name, x) for name, x in plan.items() if not np.array_equal(x, spend[name])
         }
-        return np.sum(list((self._recorded | planned).values()), axis=0)
+        return sum((self._recorded | planned).values(), np.zeros(len(self._problem.outcome)))
 
 
 class Completed(NamedTuple):
@@ -62,8 +58,8 @@ def complete(problem: Problem, structure: Structure, sites: Flat, rng: np.random
     baseline = structure.columns.baseline
     curves, sigma = curves_of(sites), sites["sigma"].astype(np.float64)[:, None]
     mean = np.zeros((len(sigma), len(problem.outcome)))
-    for name in problem.names:
-        mean += channel_effect(problem, curves, sites["fitted_amplitude"], name, problem.spend[name])
+    for index, lagged in enumerate(problem.lagged):
+        mean += sites["fitted_amplitude"][:, index, None] * curves.of(index).shape(problem.lags, np)(lagged)
     variances = np.broadcast_to(baseline.fixed, (len(sigma), len(baseline.fixed)))
     if baseline.flexible is not None:
         variances = variances + (sites["flexibility"][:, None] * sigma) ** 2 * baseline.flexible

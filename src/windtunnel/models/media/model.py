@@ -1,5 +1,6 @@
 """The media mix model in NumPyro. The outcome is in SDs, and spend is over its mean when on."""
 
+from collections.abc import Callable
 from types import ModuleType
 from typing import NamedTuple
 
@@ -90,23 +91,23 @@ class Curves(NamedTuple):
     def of(self, channel: Array) -> "Curves":
         return Curves._make(None if part is None else part[..., channel] for part in self)
 
-    def shape(self, lagged: Array, lags: Lags, xp: ModuleType) -> Array:
-        """The response to spend, from 0 to 1."""
+    def shape(self, lags: Lags, xp: ModuleType) -> Callable[[Array], Array]:
+        """From lagged spend to the response, from 0 to 1."""
         weights = carryover_weights(self.decay, lags.ages, self.delay, xp)
         if lags.spans is not None:
             weights = weights / (weights @ lags.spans)[..., None]
-        ratio = carry_over(lagged, weights / self.half[..., None], xp)
+        weights = weights / self.half[..., None]
         steepness = None if self.steepness is None else self.steepness[..., None]
-        return saturate(ratio, steepness, xp)
+        return lambda lagged: saturate(carry_over(lagged, weights, xp), steepness, xp)
 
 
-def reach_and_swing(shapes: Array) -> tuple[Array, Array]:
+def reach_and_swing(shapes: Array, xp: ModuleType) -> tuple[Array, Array]:
     """The mean of each channel's response over time, and its SD, kept clear of zero."""
     # XLA compiles a product to faster code than a mean.
     share = np.full(shapes.shape[-1], 1 / shapes.shape[-1])
     reach = shapes @ share
     # Squared as they are, very faint responses would leave float32's range.
-    return reach, reach * ((shapes * (1 / reach[:, None])) ** 2 @ share - (1 - _LEAST_SWING**2)) ** 0.5
+    return reach, reach * xp.sqrt((shapes * (1 / reach[:, None])) ** 2 @ share - (1 - _LEAST_SWING**2))
 
 
 class _HalfT(dist.FoldedDistribution):
@@ -130,8 +131,8 @@ def media_model(
     student_t: bool = False,
 ) -> None:
     curves = _curves(channels)
-    shapes = curves.shape(channels.lagged, channels.lags, jnp)
-    reach, swing = reach_and_swing(shapes)
+    shapes = curves.shape(channels.lags, jnp)(channels.lagged)
+    reach, swing = reach_and_swing(shapes, jnp)
     # A time series shows how far an effect swings, whatever its curve, and an experiment shows its mean. The
     # better known is what is sampled, under the prior that puts `effect_scale` on the mean.
     sampled = swing if channels.pinned is None else jnp.where(channels.pinned, reach, swing)
@@ -146,7 +147,7 @@ def media_model(
     mean_effect = numpyro.deterministic("mean_effect", causal * reach)
 
     def predict(contrasts: Contrasts) -> Array:
-        responses = curves.of(contrasts.channel).shape(contrasts.lagged, channels.lags, jnp)
+        responses = curves.of(contrasts.channel).shape(channels.lags, jnp)(contrasts.lagged)
         totals = causal[contrasts.channel] * (responses * contrasts.window).sum(-1)
         return contrasts.weights @ totals + contrasts.recorded @ mean_effect
 

@@ -79,9 +79,9 @@ class Problem:
     def _rough(self) -> _RoughFit:
         ones = np.ones(len(self.names))
         decay = self.priors.decay_prior[0] / sum(self.priors.decay_prior)
-        shapes = Curves(decay * ones, self.priors.half_saturation * ones).shape(self.lagged, self.lags, np)
+        shapes = Curves(decay * ones, self.priors.half_saturation * ones).shape(self.lags, np)(self.lagged)
         basis = self.columns.factors[0]
-        reach, swing = reach_and_swing(shapes)
+        reach, swing = reach_and_swing(shapes, np)
         stacked = np.vstack([self.outcome, shapes / swing[:, None]])
         stacked -= stacked @ basis.T @ basis
         outcome, regressors = stacked[0], stacked[1:]

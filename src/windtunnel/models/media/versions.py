@@ -117,11 +117,11 @@ def _linearise(version: Version) -> tuple[Linear, Floats]:
     curves = curves_of({name: value.astype(np.float64) for name, value in sites.items()})
 
     def shapes(**changes: Floats) -> Floats:
-        shape = curves._replace(**changes).shape(problem.lagged, problem.lags, np)
+        shape = curves._replace(**changes).shape(problem.lags, np)(problem.lagged)
         return shape / shape.mean(1, keepdims=True)
 
     centre = shapes()
-    effects = sites["fitted_amplitude"][:, None] * curves.shape(problem.lagged, problem.lags, np)
+    effects = sites["fitted_amplitude"][:, None] * curves.shape(problem.lags, np)(problem.lagged)
     step = 1e-3
     by_one_prior_sd = {
         "decay": curves.decay * (1 - curves.decay),
