@@ -78,7 +78,7 @@ def test_an_exactly_known_roas_converges_at_the_first_attempt():
 
 def test_a_faint_response_has_the_gradient_of_a_strong_one():
     shapes = np.random.default_rng(0).random((2, 50), np.float32)
-    slope = jax.grad(lambda size: jnp.log(reach_and_swing(jnp.exp(size) * shapes, jnp)[1]).sum())
+    slope = jax.grad(lambda size: jnp.log(reach_and_swing(jnp.exp(size) * shapes, 50, jnp)[1]).sum())
     assert slope(-40.0) == pytest.approx(2, rel=1e-3)
 
 

@@ -13,7 +13,7 @@ from windtunnel.matrix.pools import Pool
 from windtunnel.matrix.records import Row
 from windtunnel.matrix.tally import Tally
 
-_BATCH_SECONDS = 0.5
+_BATCH_SECONDS = 1.0
 _LARGEST_BATCH = 2000
 
 

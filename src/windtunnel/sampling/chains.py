@@ -39,8 +39,8 @@ class Chains:
         for length in windows[:-1]:
             self.learn(self.run(max(length, least), most_steps, acceptance, learning_rate=0.5))
         path = self.run(windows[-1], most_steps, acceptance, learning_rate=0.4)
-        typical = np.exp(np.median(np.log(path.step_size[:, windows[-1] // 3 :])))
-        self._step_size = np.full(CHAINS, typical)
+        settled = np.sort(path.step_size[:, windows[-1] // 3 :], axis=None)
+        self._step_size = np.full(CHAINS, settled[len(settled) // 2])
         return path
 
     def run(self, length: int, most_steps: int, acceptance: float = 0.0, learning_rate: float = 0.0) -> Path:
@@ -86,7 +86,7 @@ class Chains:
         self._metric = Metric(*map(self._cast, metric))
         # A quarter turn leaves a draw independent of the last. A half turn would mirror it, which helps means
         # and hurts intervals, so only a clearly wider direction lengthens the path.
-        self._duration = np.pi / 2 * np.sqrt(np.clip(1.25 * widest, 1, 100))
+        self._duration = np.pi / 2 * min(max(1.25 * widest, 1), 100) ** 0.5
         # A better metric allows longer steps, so a short one is not carried over.
         last = self._step_size.mean()
         self._step_size = np.full(CHAINS, max(0.75 * last, min(0.5, last**0.5)))

@@ -15,7 +15,7 @@ import jax.numpy as jnp
 from jax import lax
 
 CHAINS = 4
-BLOCK = 80
+BLOCK = 160
 """The most transitions of each chain in one call."""
 _DIVERGENT_ERROR = 1000.0
 

@@ -29,14 +29,14 @@ class Effort(NamedTuple):
 _MOST_ROUNDS = 3
 _HOPELESS = 0.03  # With this share of warm-up diverging, the first effort is not worth sampling.
 _LADDER = (
-    Effort((30, 20), 0.85, 32, 2 * BLOCK, 0.85),
-    Effort((60, 40), 0.96, 64, 4 * BLOCK),
-    Effort((150, 100), 0.99, 256, 10 * BLOCK),
+    Effort((30, 20), 0.85, 32, BLOCK, 0.85),
+    Effort((60, 40), 0.96, 64, 2 * BLOCK),
+    Effort((150, 100), 0.99, 256, 5 * BLOCK),
 )
 _THOROUGH_LADDER = (
-    Effort((25, 75, 200, 75), 0.92, 128, 13 * BLOCK, 0.85),
-    Effort((400, 150), 0.98, 512, 25 * BLOCK),
-    Effort((800, 300), 0.995, 1024, 38 * BLOCK),
+    Effort((25, 75, 200, 75), 0.92, 128, 7 * BLOCK, 0.85),
+    Effort((400, 150), 0.98, 512, 13 * BLOCK),
+    Effort((800, 300), 0.995, 1024, 19 * BLOCK),
 )
 
 
@@ -77,6 +77,6 @@ def sample(
 
 
 def _sites(program: Program, arguments: Mapping[str, Any], positions: np.ndarray) -> list[dict[str, Any]]:
-    blocks = np.split(positions, positions.shape[1] // BLOCK, axis=1)
+    blocks = (positions[:, first : first + BLOCK] for first in range(0, positions.shape[1], BLOCK))
     flat = [program.sites(arguments, block.reshape(CHAINS * BLOCK, -1)) for block in blocks]
     return jax.tree.map(lambda x: x.reshape(CHAINS, BLOCK, *x.shape[1:]), flat)

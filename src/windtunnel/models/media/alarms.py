@@ -52,7 +52,9 @@ def contraction(problem: Problem, structure: Structure, sites: Flat) -> Floats:
     # Widths of intervals stand in for SDs, which a mere trimming of the prior's heavy tail would halve.
     ends = np.array([0.05, 0.95])
     prior = problem.effect_scale * np.ptp(stdtrit(EFFECT_TAIL, ends if structure.signed else (1 + ends) / 2))
-    return 1 - (np.ptp(np.quantile(sites["mean_effect"], ends, axis=0), axis=0) / prior) ** 2
+    ordered = np.sort(sites["mean_effect"], axis=0)
+    lower, upper = ordered[(ends * len(ordered)).astype(int)]
+    return 1 - ((upper - lower) / prior) ** 2
 
 
 def _prior_dominated(problem: Problem, learned: Floats) -> Alarm:

@@ -31,17 +31,15 @@ class Response:
 
     def _mean(self, name: str, path: Floats) -> Floats:
         index = self._problem.names.index(name)
-        return self._shares[index] @ self._shapes[index](self._problem.lag(name, np.asarray(path)))
+        return self._shares[index] @ self._shapes[index](self._problem.lag(name, path))
 
     @cached_property
     def _recorded(self) -> dict[str, Floats]:
         return {name: self._mean(name, path) for name, path in self._problem.spend.items()}
 
     def __call__(self, plan: Plan) -> Floats:
-        spend = self._problem.spend
-        planned = {
-            name: self._mean(name, x) for name, x in plan.items() if not np.array_equal(x, spend[name])
-        }
+        spend, paths = self._problem.spend, {name: np.asarray(path) for name, path in plan.items()}
+        planned = {name: self._mean(name, x) for name, x in paths.items() if x.tobytes() != spend[name].tobytes()}
         return sum((self._recorded | planned).values(), np.zeros(len(self._problem.outcome)))
 
 

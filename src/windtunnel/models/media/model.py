@@ -32,7 +32,7 @@ class Lags(NamedTuple):
 
 class Channels(NamedTuple):
     lagged: Array
-    """(channel, lag, time)"""
+    """(channel, lag, time), and perhaps zeros after the last period."""
     lags: Lags
     effect_scale: Array
     effect_unit: Array
@@ -101,10 +101,10 @@ class Curves(NamedTuple):
         return lambda lagged: saturate(carry_over(lagged, weights, xp), steepness, xp)
 
 
-def reach_and_swing(shapes: Array, xp: ModuleType) -> tuple[Array, Array]:
-    """The mean of each channel's response over time, and its SD, kept clear of zero."""
+def reach_and_swing(shapes: Array, periods: int, xp: ModuleType) -> tuple[Array, Array]:
+    """The mean of each channel's response over its first `periods`, and its SD, kept clear of zero."""
     # XLA compiles a product to faster code than a mean.
-    share = np.full(shapes.shape[-1], 1 / shapes.shape[-1])
+    share = (np.arange(shapes.shape[-1]) < periods) / periods
     reach = shapes @ share
     # Squared as they are, very faint responses would leave float32's range.
     return reach, reach * xp.sqrt((shapes * (1 / reach[:, None])) ** 2 @ share - (1 - _LEAST_SWING**2))
@@ -132,7 +132,8 @@ def media_model(
 ) -> None:
     curves = _curves(channels)
     shapes = curves.shape(channels.lags, jnp)(channels.lagged)
-    reach, swing = reach_and_swing(shapes, jnp)
+    periods = baseline.basis.shape[1]
+    reach, swing = reach_and_swing(shapes, periods, jnp)
     # A time series shows how far an effect swings, whatever its curve, and an experiment shows its mean. The
     # better known is what is sampled, under the prior that puts `effect_scale` on the mean.
     sampled = swing if channels.pinned is None else jnp.where(channels.pinned, reach, swing)
@@ -151,7 +152,7 @@ def media_model(
         totals = causal[contrasts.channel] * (responses * contrasts.window).sum(-1)
         return contrasts.weights @ totals + contrasts.recorded @ mean_effect
 
-    _observe(outcome, amplitude @ shapes, baseline, selection, student_t)
+    _observe(outcome, (amplitude @ shapes)[:periods], baseline, selection, student_t)
     if tests is not None:
         predicted = numpyro.deterministic("predicted_readouts", predict(tests.contrasts))
         numpyro.sample("readouts", dist.Normal(predicted).to_event(1), obs=tests.readouts)

@@ -18,6 +18,7 @@ from windtunnel.models.media.model import Channels, Contrasts, Curves, Lags, Tes
 from windtunnel.models.media.options import MediaPriors
 
 _MOST_KNOTS = 26
+_REGISTER = 16  # Numbers in the widest vector register.
 
 
 @dataclass(frozen=True)
@@ -70,6 +71,12 @@ class Problem:
         return each_lag if self.lags.spans is None else self._hats @ each_lag
 
     @cached_property
+    def _padded(self) -> np.ndarray:
+        """`lagged` in whole registers, since a ragged end slows each gradient."""
+        *rest, periods = self.lagged.shape
+        return np.concatenate([self.lagged, np.zeros((*rest, -periods % _REGISTER), np.float32)], axis=-1)
+
+    @cached_property
     def effect_scale(self) -> Floats:
         equal = self.priors.split == "equal"
         weights = np.array([1.0 if equal else self.spend[name].sum() for name in self.names])
@@ -81,7 +88,7 @@ class Problem:
         decay = self.priors.decay_prior[0] / sum(self.priors.decay_prior)
         shapes = Curves(decay * ones, self.priors.half_saturation * ones).shape(self.lags, np)(self.lagged)
         basis = self.columns.factors[0]
-        reach, swing = reach_and_swing(shapes, np)
+        reach, swing = reach_and_swing(shapes, len(self.outcome), np)
         stacked = np.vstack([self.outcome, shapes / swing[:, None]])
         stacked -= stacked @ basis.T @ basis
         outcome, regressors = stacked[0], stacked[1:]
@@ -133,7 +140,7 @@ class Problem:
     def arguments(self, structure: Structure) -> dict[str, Any]:
         priors, overruled = self.priors, structure.overruled
         channels = Channels(
-            self.lagged,
+            self._padded,
             self.lags,
             self.effect_scale,
             self._rough.errors,
