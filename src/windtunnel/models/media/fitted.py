@@ -39,7 +39,9 @@ class Response:
 
     def __call__(self, plan: Plan) -> Floats:
         spend, paths = self._problem.spend, {name: np.asarray(path) for name, path in plan.items()}
-        planned = {name: self._mean(name, x) for name, x in paths.items() if x.tobytes() != spend[name].tobytes()}
+        planned = {
+            name: self._mean(name, x) for name, x in paths.items() if x.tobytes() != spend[name].tobytes()
+        }
         return sum((self._recorded | planned).values(), np.zeros(len(self._problem.outcome)))
 
 
