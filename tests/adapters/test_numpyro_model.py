@@ -8,6 +8,7 @@ import pytest
 
 import windtunnel as wt
 from windtunnel.core.errors import EstimatorOutputError
+from windtunnel.models.adapters.numpyro_model import _fingerprint
 from windtunnel.sampling import program
 
 ROWS = 8
@@ -65,6 +66,48 @@ def test_pickled_copies_share_one_compile_and_fit_their_own_data(compiles):
         assert_conjugate(result, rows(seed))
         assert not result.notes
     assert not compiles
+
+
+def through(function):
+    def model(y):
+        numpyro.sample("y", dist.Normal(function(numpyro.sample("mean", dist.Normal())), 1), obs=y)
+
+    return model
+
+
+def with_jvp(slope):
+    function = jax.custom_jvp(lambda x: x + 0.0)
+    function.defjvp(lambda primals, tangents: (function(*primals), slope * tangents[0]))
+    return function
+
+
+def with_vjp(slope):
+    function = jax.custom_vjp(lambda x: x + 0.0)
+    function.defvjp(lambda x: (function(x), None), lambda _, cotangent: (slope * cotangent,))
+    return function
+
+
+def with_stop(slope):
+    return lambda x: jax.numpy.sin(x if slope else jax.lax.stop_gradient(x))
+
+
+@pytest.mark.parametrize("function", [with_jvp, with_vjp, with_stop])
+def test_an_edit_to_the_gradient_alone_is_seen(function):
+    old, new, again = (_fingerprint(through(function(slope)), {"y": np.ones(3)}) for slope in (0.0, 1.0, 1.0))
+    assert old != new == again
+
+
+def test_an_edited_callback_is_obeyed():
+    def estimator(centre):
+        def model(y):
+            like = jax.ShapeDtypeStruct((), np.float32)
+            called = jax.pure_callback(lambda: np.float32(centre), like, vmap_method="sequential")
+            numpyro.sample("y", dist.Normal(numpyro.sample("mean", dist.Normal(called, 1)), 1), obs=y)
+
+        return wt.NumPyroModel(model, lambda data: {"y": data.frame["y"]}, {"ate": "mean"})
+
+    for centre in (0.0, 9.0):
+        assert_conjugate(estimator(centre)(rows(0), 0), rows(0), centre)
 
 
 def test_an_array_edited_in_place_between_fits_is_obeyed():

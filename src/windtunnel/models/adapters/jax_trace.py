@@ -1,43 +1,56 @@
 """A traced JAX function's digest, without lowering the same computation twice."""
 
-from collections.abc import Hashable
+import os
+import re
+from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field
 from functools import lru_cache
 from hashlib import sha256
+from pathlib import Path
 from typing import Any
+from uuid import uuid4
 
+import jax
 import numpy as np
+import numpyro
 from jax.extend.core import ClosedJaxpr, Jaxpr, Literal
 
 from windtunnel.sampling.cache import program_digest
 
-# A new object at each trace, and no part of the function's value or of its lowered text.
-_DERIVATIVE_RULE = ("custom_jvp_call", "jvp_jaxpr_fun")
+_DERIVATIVE_RULE = "jvp_jaxpr_fun"  # A new object at each trace, so it cannot be compared.
+_LIBRARIES = tuple(f" at {Path(library.__file__ or '').parent}{os.sep}" for library in (jax, numpyro))
+_CALLBACK = re.compile(r"custom_call @\w*callback")
 
 
 @dataclass(frozen=True)
 class _Trace:
     contents: Hashable
-    traced: Any = field(compare=False)
+    lower: Callable[[], Any] = field(compare=False)
 
 
-def traced_digest(traced: Any) -> str:
-    """`program_digest` of `jax.jit(f).trace(...)`.
+def traced_digest(traced: Any, lower: Callable[[], Any] | None = None) -> str:
+    """`program_digest` of `jax.jit(f).trace(...)`, or of what `lower` makes of `f`, such as its gradient.
 
     Lowering costs twice what tracing does, so it is skipped for a trace that equals an earlier one in every
     operation, parameter and constant. Whatever cannot be shown equal is lowered again.
     """
+    lower = lower or traced.lower
     try:
         contents = (traced.in_tree, traced.out_tree, _contents(traced.jaxpr))
         hash(contents)
     except TypeError:
-        return program_digest(traced.lower())
-    return _lowered_digest(_Trace(contents, traced))
+        return _digest(lower())
+    return _lowered_digest(_Trace(contents, lower))
 
 
 @lru_cache(maxsize=16)
 def _lowered_digest(trace: _Trace) -> str:
-    return program_digest(trace.traced.lower())
+    return _digest(trace.lower())
+
+
+def _digest(lowered: Any) -> str:
+    # The text only numbers a callback, so it cannot show that two programs call the same function.
+    return uuid4().hex if _CALLBACK.search(lowered.as_text()) else program_digest(lowered)
 
 
 def _contents(value: Any) -> Hashable:
@@ -62,7 +75,9 @@ def _operations(jaxpr: Any) -> Hashable:
         )
 
     def parameters(step: Any) -> Hashable:
-        kept = (name for name in step.params if (step.primitive.name, name) != _DERIVATIVE_RULE)
+        if _DERIVATIVE_RULE in step.params and not _has_library_rule(step.params):
+            raise TypeError("A user's own derivative rule may have been edited.")
+        kept = (name for name in step.params if name != _DERIVATIVE_RULE)
         return tuple((name, _contents(step.params[name])) for name in kept)
 
     given = named(jaxpr.constvars), named(jaxpr.invars)
@@ -70,6 +85,11 @@ def _operations(jaxpr: Any) -> Hashable:
         (step.primitive, named(step.invars), named(step.outvars), parameters(step)) for step in jaxpr.eqns
     ]
     return given, tuple(steps), named(jaxpr.outvars)
+
+
+def _has_library_rule(parameters: Any) -> bool:
+    parts = parameters[_DERIVATIVE_RULE], parameters["call_jaxpr"].jaxpr
+    return all(any(place in str(part.debug_info.func_src_info) for place in _LIBRARIES) for part in parts)
 
 
 def _numbers(value: Any) -> Hashable:

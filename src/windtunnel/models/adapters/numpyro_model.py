@@ -143,19 +143,24 @@ def _fingerprint(model: Callable[..., Any], arguments: Mapping[str, Any]) -> str
     """A digest of what the model computes now, constants included.
 
     The function's identity would not do: it changes with each unpickling, and it stays the same when a
-    global or a helper changes.
+    global or a helper changes. It is the gradient that is lowered, as only that holds derivative rules.
     """
 
-    def density_and_sites(key: jax.Array, arguments: Mapping[str, Any]) -> Any:
-        started = handlers.substitute(handlers.seed(model, key), substitute_fn=init_to_feasible)
+    def density_and_sites(shift: jax.Array, key: jax.Array, arguments: Mapping[str, Any]) -> Any:
+        def start(site: dict[str, Any]) -> Any:
+            value = init_to_feasible(site)
+            return None if value is None else value + shift
+
+        started = handlers.substitute(handlers.seed(model, key), substitute_fn=start)
         density, trace = log_density(started, (), arguments, {})
         kept = ("sample", "deterministic")
         return density, {name: site["value"] for name, site in trace.items() if site["type"] in kept}
 
+    given = 0.0, jax.random.key(0), dict(arguments)
+    gradient = jax.jit(jax.value_and_grad(density_and_sites, has_aux=True), keep_unused=True)
     try:
-        return traced_digest(
-            jax.jit(density_and_sites, keep_unused=True).trace(jax.random.key(0), dict(arguments))
-        )
+        traced = jax.jit(density_and_sites, keep_unused=True).trace(*given)
+        return traced_digest(traced, lambda: gradient.lower(*given))
     except Exception as error:
         # Tracers fail as many types of error. A plain bug is raised again by the stock sampler.
         raise NotTraceable(str(error)) from error
