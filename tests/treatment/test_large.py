@@ -86,3 +86,15 @@ def test_an_exact_likelihood_of_too_many_rows_is_refused(rng):
 def test_a_world_too_large_for_memory_is_refused(name):
     with pytest.raises(wt.InputError, match="rows"):
         wt.world(name, rows=10**9)
+
+
+def test_a_large_level_without_events_has_no_effect_under_the_normal_likelihood(rng):
+    rows = 100_000
+    t, closed = rng.integers(2, size=rows), np.arange(rows) < 0.04 * rows
+    y = ~closed & (rng.random(rows) < 0.3 + 0.4 * t)
+    frame = pd.DataFrame({"t": t, "y": y, "closed": closed}, dtype=float)
+    fit = wt.fit(frame, "bayes_regression", **ROLES, covariates=["closed"])
+    assert "taken as Normal" in " ".join(fit.notes)
+    draws = fit.result.estimates["ate"].draws
+    by_hand = 0.96 * (y[~closed & (t == 1)].mean() - y[~closed & (t == 0)].mean())
+    assert draws.mean() == pytest.approx(by_hand, abs=0.25 * draws.std())

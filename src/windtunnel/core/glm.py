@@ -19,6 +19,8 @@ _SETTLED = 1e-10  # Newton stops when a step would gain less log-likelihood than
 _MOST_STEPS = 100
 _LEAST_VARIANCE = 1e-12  # Keeps the information invertible where a rare level holds one outcome only.
 _NEARLY_NORMAL = 0.05  # The mean variance of a row's log-odds below which their likelihood is Normal.
+_SEPARATED = 100  # The variance of a row's log-odds past which only one outcome bounds them.
+_HELD_VARIANCE = 4
 
 
 class SeparationError(InputError):
@@ -61,6 +63,15 @@ def is_binary(values: Floats) -> bool:
 def is_nearly_normal(variances: Floats, treated: Mask) -> bool:
     """Whether a logit with these `Glm.variances` has events enough in each arm for a Normal likelihood."""
     return all(np.minimum(variances[arm], 1).mean() < _NEARLY_NORMAL for arm in (treated, ~treated))
+
+
+def stiffening(variances: Floats) -> Floats:
+    """Factors on the rows' information that hold separated rows near their fit under a Normal likelihood.
+
+    Where a level has one outcome only, the likelihood is a wall with no curvature at its peak. Taken as
+    flat, it would let the prior give those rows any probability.
+    """
+    return np.where(variances > _SEPARATED, variances / _HELD_VARIANCE, 1.0)
 
 
 def least_squares(x: Floats, y: Floats, weights: Floats | None = None) -> Glm:

@@ -9,7 +9,7 @@ from scipy.sparse import csr_array
 
 from windtunnel.core.arrays import Floats, Mask
 from windtunnel.core.centred import row_blocks
-from windtunnel.core.glm import is_nearly_normal
+from windtunnel.core.glm import is_nearly_normal, stiffening
 from windtunnel.core.result import Alarm, Result
 from windtunnel.diagnostics.seesaw import SEESAW_CORRELATION
 from windtunnel.models.limits import check_sampling
@@ -40,7 +40,10 @@ class BayesMediation(MediationEstimator):
             for equation, reads_rows in zip(system.equations, exact, strict=True)
             if equation.binary and not reads_rows
         ]
-        equations = [_Standardised(equation, self.prior_scale) for equation in system.equations]
+        equations = [
+            _Standardised(equation, self.prior_scale, reads_rows)
+            for equation, reads_rows in zip(system.equations, exact, strict=True)
+        ]
         # The likelihood takes rows as independent and weights as counts; where they are not, it is too sure.
         overconfident = system.data.cluster is not None or self.weighted
         members = membership(system.clusters)
@@ -54,7 +57,7 @@ class BayesMediation(MediationEstimator):
                 return draws
             return {name: widened(value, value.mean(), formula) for name, value in draws.items()}
 
-        likelihoods = list(map(_Standardised.arguments, equations, exact))
+        likelihoods = [equation.arguments() for equation in equations]
         arguments = {"equations": likelihoods, "prior_scale": self.prior_scale}
         static = {"names": names}
         posterior = sample(
@@ -76,7 +79,7 @@ def _needs_rows(equation: Equation, treated: Mask) -> bool:
 class _Standardised:
     """An equation on the scale of the prior."""
 
-    def __init__(self, equation: Equation, prior_scale: float) -> None:
+    def __init__(self, equation: Equation, prior_scale: float, reads_rows: bool) -> None:
         kept, y = equation.fit.kept, equation.y
         means, scales = equation.x.mean(0), np.where(kept, equation.x.std(0), 1.0)
         means[0], scales[0] = 0.0, 1.0
@@ -88,19 +91,22 @@ class _Standardised:
         self.equation = replace(equation, x=equation.x @ forward, y=(y - self.centre) / spread)
         self.sd = 1.0 if equation.binary else max(self.equation.sd, 1e-4)
         x = self.equation.x
-        self.information = (x.T * self.equation.information) @ x / self.sd**2
+        self.reads_rows, self.curvatures = reads_rows, self.equation.information
+        if equation.binary and not reads_rows:
+            self.curvatures = self.curvatures * stiffening(equation.variances)
+        self.information = (x.T * self.curvatures) @ x / self.sd**2
         self.root = np.linalg.cholesky(self.information + np.eye(x.shape[1]) / prior_scale**2)
         self.units = np.linalg.inv(self.root).T
         """Times its transpose, the posterior's approximate covariance."""
 
-    def arguments(self, reads_rows: bool) -> dict[str, Any]:
+    def arguments(self) -> dict[str, Any]:
         equation, best = self.equation, self.equation.fit.coefficients
         rough = {"start": self.units @ (self.units.T @ (self.information @ best)), "units": self.units}
-        if reads_rows:
+        if self.reads_rows:
             return {**rough, "x": equation.x, "y": equation.y, "weights": equation.weights}
         factor = np.empty((0, len(best)))
         for rows in row_blocks(*equation.x.shape):
-            rooted = equation.x[rows] * np.sqrt(equation.information[rows])[:, None]
+            rooted = equation.x[rows] * np.sqrt(self.curvatures[rows])[:, None]
             factor = np.linalg.qr(np.vstack([factor, rooted]), mode="r")
         peak = {**rough, "factor": factor, "best": best}
         if equation.binary:

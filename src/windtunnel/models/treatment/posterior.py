@@ -15,10 +15,12 @@ from numpyro import distributions as dist
 
 from windtunnel.core.arrays import Floats, Mask
 from windtunnel.core.errors import InputError
+from windtunnel.core.glm import stiffening
 from windtunnel.models.treatment.outcome import OutcomeModel
 from windtunnel.sampling.priors import horseshoe_scales
 
 _PRIOR_SD = 2.5  # In outcome SDs, or log-odds, for each SD of a column. Also the horseshoe's slab.
+_TELLING_EVENTS = 10
 _LEAST_NOISE = 1e-5
 
 
@@ -62,7 +64,12 @@ class Likelihood:
                 name = model.sample.data.outcome
                 raise InputError(f"The model fits {name!r} exactly. Leave out any column computed from it.")
             prior_sd *= outcome.std() / noise
-        information = power * (x.T * fit.slope(fit.fitted)) @ x
+        curvatures = fit.slope(fit.fitted)
+        if model.binary and not exact:
+            # A separated level has about 1 / leverage rows. A small one may be chance, and is left to shrink.
+            telling = curvatures * model.variances < outcome.var() / _TELLING_EVENTS
+            curvatures = curvatures * np.where(telling, stiffening(model.variances), 1)
+        information = power * (x.T * curvatures) @ x
         peak = fit.coefficients * sds
         peak[0] += means @ fit.coefficients - offset
         rows = None if model.binary else power * len(x)
