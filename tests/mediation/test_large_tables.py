@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 import windtunnel as wt
-from windtunnel.models.mediation import bayes, formula
+from windtunnel.models.mediation import bayes, formula, resampling
 from windtunnel.models.mediation.equation import membership
 from windtunnel.models.mediation.formula import Formula
 from windtunnel.models.mediation.resampling import reweighted
@@ -47,6 +47,25 @@ def test_a_small_arm_or_large_clusters_are_refitted(treated, cluster_size):
     assert ours == pytest.approx(refitted)
 
 
+def test_heavy_weights_are_resampled_exactly():
+    frame, roles = table(9000, 45)
+    rng = np.random.default_rng(2)
+    frame["t"] = 1.0 * (2.5 * frame["x0"] + rng.logistic(size=9000) > 0)
+    system = System(wt.RowData(frame=frame, **roles), Specification(weighted=True))
+    counts = rng.multinomial(9000, np.full(9000, 1 / 9000), 10).astype(float)
+    ours = reweighted(Formula(system), counts, membership(np.arange(9000)))["direct"]
+    x = frame[["t", "m", *roles["covariates"]]].assign(one=1.0).to_numpy()
+    weighted = (x.T * count * system.weights for count in counts)
+    assert ours == pytest.approx([np.linalg.solve(w @ x, w @ frame["y"])[0] for w in weighted])
+
+
+def test_a_rare_outcome_in_a_hundred_thousand_rows_may_have_the_default_resamples():
+    frame, roles = table(100_000, 20, threshold=12)
+    system = System(wt.RowData(frame=frame, **roles), Specification())
+    assert system.outcome_model.has_few_events
+    resampling._check_work(system, 1000)
+
+
 def test_a_panel_from_a_sample_of_rows_responds_as_every_row_does(monkeypatch):
     monkeypatch.setattr(formula, "_MOST_SORTED", 4000)
     frame, roles = table(20_000, 2, threshold=1)
@@ -73,9 +92,25 @@ def test_a_logit_with_many_events_has_the_posterior_of_its_exact_likelihood(monk
         assert ours.std() == pytest.approx(theirs.std(), rel=0.1)
 
 
+def test_a_level_whose_mediator_is_always_zero_stays_so_under_the_normal_likelihood():
+    frame, roles = table(30_000, 1)
+    frame["closed"] = 1.0 * (np.arange(30_000) % 25 == 0)
+    frame["m"] = (frame["m"] > 0.5) * (1 - frame["closed"])
+    frame["y"] += 4 * frame["t"] * frame["m"]
+    roles["covariates"].append("closed")
+    normal, bootstrapped = (
+        wt.fit(frame, f"{name}:diagnostics=false,interaction=true", **roles)
+        for name in ("bayes_mediation", "mediation")
+    )
+    assert "taken as Normal" in " ".join(normal.notes)
+    ours, theirs = (fit.result.estimates["direct"].draws for fit in (normal, bootstrapped))
+    assert ours.mean() == pytest.approx(theirs.mean(), abs=0.25 * theirs.std())
+    assert ours.std() == pytest.approx(theirs.std(), rel=0.15)
+
+
 @pytest.mark.parametrize(
     ("estimator", "message"),
-    [("mediation", r"so few events .* or set resamples=289\."), ("bayes_mediation", "exact likelihood")],
+    [("mediation", r"so few events .* or set resamples=869\."), ("bayes_mediation", "exact likelihood")],
 )
 def test_few_events_in_very_many_rows_are_refused(estimator, message):
     frame, roles = table(300_000, 20, threshold=16)

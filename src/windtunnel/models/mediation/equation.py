@@ -14,7 +14,7 @@ _MOST_BATCHED_TERMS = 100  # The batched solver holds a square of this side for 
 _EVENTS_FOR_ONE_STEP = 25  # With this many of the rarer outcome per term, one Newton step will do.
 _MOST_SMALL_WORK = 2e7  # Rows × terms². Up to here every resample is solved, since that is cheap.
 _SLIGHT_LEVERAGE = 0.05
-_MOST_REFIT_WORK = 1e10  # About one for each number of the design that a least-squares refit reads.
+_MOST_REFIT_WORK = 3e10  # About one for each number of the design that a least-squares refit reads.
 _NEWTON_WORK = 5  # A logit's refit, in least-squares refits.
 _RIDGE = 1e-9  # Holds the coefficient of a level that a resample lacks.
 _LOST = 1e5  # A resample has lost a term if that term's variance grows by this factor.
@@ -112,8 +112,12 @@ class Equation:
         if self.has_few_events or not self.essential or rows * terms**2 <= _MOST_SMALL_WORK:
             return False
         leverage = np.bincount(clusters, self.information * self.variances)[clusters]
-        reliance = self.information * (self.fit.bread[list(self.essential)] @ self.x.T) ** 2
-        return bool((reliance @ leverage <= _SLIGHT_LEVERAGE * reliance.sum(1)).all())
+        reach = (self.fit.bread[list(self.essential)] @ self.x.T) ** 2
+        # Heavy weights and outliers give a few rows far more of the variance than of the information.
+        return all(
+            (reach @ (share * leverage) <= _SLIGHT_LEVERAGE * (reach @ share)).all()
+            for share in (self.information, self.pulls**2)
+        )
 
     def _newton_steps(self, counts: Floats, bundles: csr_array) -> Floats:
         """All resamples at once from each bundle's sufficient statistics. Exact for least squares."""
