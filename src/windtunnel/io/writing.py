@@ -123,12 +123,17 @@ def markdown_text(text: object) -> str:
     return _MARKDOWN.sub(lambda found: f"\\{found[0]}", " ".join(str(text).split())).replace("\\<", "&lt;")
 
 
+def rounded(value: float) -> str:
+    """Three significant figures, or more before the point."""
+    return format(value, ",.0f" if abs(value) >= 100 else ".3g")
+
+
 def markdown_table(frame: pd.DataFrame) -> str:
     """Format numbers first for anything other than three significant figures."""
 
     def cell(value: object) -> str:
         if isinstance(value, float):
-            return "–" if math.isnan(value) else format(value, ",.0f" if abs(value) >= 100 else ".3g")
+            return "–" if math.isnan(value) else rounded(value)
         return markdown_text(value)
 
     rule = ["--:" if dtype.kind in "iuf" else "---" for dtype in frame.dtypes]

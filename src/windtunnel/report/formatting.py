@@ -2,12 +2,13 @@
 
 import re
 from collections.abc import Iterable, Mapping
-from numbers import Integral, Real
+from numbers import Real
 from typing import NamedTuple
 
 import pandas as pd
 
 from windtunnel.core.estimands import split_estimand
+from windtunnel.io.writing import rounded
 
 _AMOUNT = re.compile(r"–|[-+]?[\d,.]+(%| \w+illion)?")
 
@@ -37,9 +38,7 @@ def format_cell(value: object, spec: str = "") -> str:
         return "yes" if value else "no"
     if not isinstance(value, Real):
         return str(value)
-    if not spec:
-        spec = ",.0f" if isinstance(value, Integral) or abs(float(value)) >= 100 else ".3g"
-    return format(value, spec)
+    return format(value, spec) if spec else rounded(float(value))
 
 
 def format_rows(frame: pd.DataFrame, formats: Mapping[str, str]) -> list[list[str]]:
