@@ -55,27 +55,32 @@ def commands():
             print(f"{label}: {timed(scratch, *command):.2f} s", flush=True)
 
 
+def corner(periods, channels, audit=True):
+    """Whole commands on one size of table, in order, from an empty compile cache."""
+    world = f"clean:periods={periods},channels={channels}"
+    names = ",".join(wt.world("clean", channels=channels).simulate(0).data.channels)
+    table = f"world/data.csv --date date --outcome sales --channels {names} --controls price"
+    lines = [
+        f"windtunnel simulate {world} --seed 0 --out world",
+        f"windtunnel fit {table} --estimator mmm",
+        f"windtunnel fit {table} --estimator mmm_adaptive",
+        f"windtunnel run --world {world} --estimator mmm --replicates 50 --out run",
+        "windtunnel report run",
+        "windtunnel compare run run",
+        f"windtunnel sweep {world} --dial noise=0.01,0.05 --replicates 20 --out sweep",
+        "pytest -q test_gate.py",
+        *([f"windtunnel audit {table} --out audit"] if audit else []),
+    ]
+    with TemporaryDirectory() as scratch:
+        Path(scratch, "test_gate.py").write_text(GATE.format(world=world, within=0.5))
+        for line in lines:
+            print(f"{timed(scratch, *line.split()):6.1f} s  {line.replace(names, '…')}", flush=True)
+
+
 def corners():
-    """Whole commands on the smallest and largest tables, in order, from an empty compile cache."""
-    for periods, channels in [(52, 2), (520, 12), (1560, 30)]:
-        world = f"clean:periods={periods},channels={channels}"
-        names = ",".join(wt.world("clean", channels=channels).simulate(0).data.channels)
-        table = f"world/data.csv --date date --outcome sales --channels {names} --controls price"
-        lines = [
-            f"windtunnel simulate {world} --seed 0 --out world",
-            f"windtunnel fit {table} --estimator mmm",
-            f"windtunnel fit {table} --estimator mmm_adaptive",
-            f"windtunnel run --world {world} --estimator mmm --replicates 50 --out run",
-            "windtunnel report run",
-            "windtunnel compare run run",
-            f"windtunnel sweep {world} --dial noise=0.01,0.05 --replicates 20 --out sweep",
-            "pytest -q test_gate.py",
-            f"windtunnel audit {table} --out audit",
-        ]
-        with TemporaryDirectory() as scratch:
-            Path(scratch, "test_gate.py").write_text(GATE.format(world=world, within=0.5))
-            for line in lines:
-                print(f"{timed(scratch, *line.split()):6.1f} s  {line.replace(names, '…')}", flush=True)
+    corner(52, 2)
+    corner(520, 12)
+    corner(1560, 30, audit=False)
 
 
 def daily(periods, channels, controls):
