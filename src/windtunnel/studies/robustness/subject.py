@@ -50,7 +50,7 @@ def table_subject(table: Source, roles: Mapping[str, Any], variants: Variants, s
     def vary(**changes: Any) -> Case:
         given = {**roles, **changes}
         if "covariates" in changes:
-            # Columns that are no longer adjusted for still decide which rows are complete.
+            # Columns that this variant leaves out still decide which rows are complete.
             before = [*as_list(roles.get("covariates")), *as_list(roles.get("confounders"))]
             confounders = [
                 name for name in as_list(roles.get("confounders")) if name in changes["covariates"]
